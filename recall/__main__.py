@@ -1,0 +1,3 @@
+from recall.cli.main import run
+
+run()

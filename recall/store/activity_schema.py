@@ -1,0 +1,4 @@
+"""Tables of search.db that the activity commands derive for themselves."""
+
+TABLES = ""
+CLEAR = ""

@@ -1,0 +1,169 @@
+"""The layout of history.db, the durable store, and the steps that bring an old one up to date."""
+
+import os
+
+import apsw
+
+from recall.errors import RecallError
+from recall.store.connection import enable_wal, set_meta, transaction, value
+
+APPLICATION_ID = 0x52434C48  # "RCLH"
+
+# Values of events.standing.
+LIVE = 0
+SUPERSEDED = 1  # no longer in its source; still shown and searched
+REPLACED = 2  # came from a fallback reader, and a better one has since read the session
+
+_FIRST_LAYOUT = """
+CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
+
+CREATE TABLE sources (name TEXT PRIMARY KEY, resume TEXT) WITHOUT ROWID;
+
+-- Places to read besides a plugin's own: added by the user, or once named by a variable.
+CREATE TABLE locations (
+    source TEXT NOT NULL,
+    path TEXT NOT NULL,
+    PRIMARY KEY (source, path)
+) WITHOUT ROWID;
+
+-- A unit is what a plugin reads at one go: a file, or one key of a database.
+CREATE TABLE units (
+    id INTEGER PRIMARY KEY,
+    source TEXT NOT NULL,
+    reader INTEGER NOT NULL,
+    path TEXT NOT NULL,
+    key TEXT NOT NULL,
+    rank INTEGER NOT NULL,            -- where units overlap, the lowest rank tells the session
+    stamp TEXT,                       -- what it looked like when last read to its end
+    plugin TEXT,                      -- the digest of the plugin that read it
+    generation INTEGER NOT NULL DEFAULT 0,  -- goes up whenever it is read again from the start
+    gone INTEGER NOT NULL DEFAULT 0,
+    began INTEGER,                    -- orders the units of one session
+    bad_lines INTEGER NOT NULL DEFAULT 0,
+    problem TEXT,
+    depends TEXT,                     -- side files and their stamps, as JSON
+    UNIQUE (source, reader, path, key)
+);
+
+-- Apart from units, so that listing those does not page through plugins' state.
+CREATE TABLE cursors (unit INTEGER PRIMARY KEY, cursor BLOB NOT NULL);
+
+CREATE TABLE sessions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    source TEXT NOT NULL,
+    native_id TEXT NOT NULL,
+    kind TEXT NOT NULL DEFAULT 'session',
+    project TEXT,
+    repository TEXT,
+    title TEXT,                       -- as the source names it
+    opening TEXT,                     -- the first prompt, for want of a title
+    parent TEXT,                      -- a native id in the same source
+    relation TEXT,
+    started INTEGER NOT NULL DEFAULT 0,
+    ended INTEGER NOT NULL DEFAULT 0,
+    events INTEGER NOT NULL DEFAULT 0,
+    next_number INTEGER NOT NULL DEFAULT 0,
+    path TEXT,
+    gone INTEGER NOT NULL DEFAULT 0,
+    details TEXT NOT NULL DEFAULT '{}',  -- model, tokens, link and the like, as JSON
+    revision INTEGER NOT NULL DEFAULT 0, -- the store's revision when this last changed
+    UNIQUE (native_id, source)
+);
+CREATE INDEX sessions_by_revision ON sessions (revision);
+
+CREATE TABLE session_units (
+    session INTEGER NOT NULL,
+    unit INTEGER NOT NULL,
+    PRIMARY KEY (session, unit)
+) WITHOUT ROWID;
+CREATE INDEX session_units_by_unit ON session_units (unit);
+
+-- Redacted text, as zstd frames. A block belongs to one session.
+CREATE TABLE blocks (id INTEGER PRIMARY KEY AUTOINCREMENT, session INTEGER NOT NULL, data BLOB);
+
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    session INTEGER NOT NULL,
+    number INTEGER NOT NULL,          -- never changes
+    turn INTEGER NOT NULL,
+    type TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    tool TEXT,
+    call INTEGER,
+    shell INTEGER NOT NULL,
+    error INTEGER NOT NULL,
+    branch INTEGER NOT NULL,
+    copied INTEGER NOT NULL,          -- the plugin knows it to be a copy
+    shadowed INTEGER NOT NULL DEFAULT 0,  -- another stored session owns it
+    standing INTEGER NOT NULL DEFAULT 0,
+    key INTEGER,                      -- a hash of its id in the source; finds copies
+    digest INTEGER NOT NULL,          -- a hash of its content; finds it again on a re-read
+    unit INTEGER NOT NULL,
+    generation INTEGER NOT NULL,
+    position INTEGER NOT NULL,        -- its order within the unit
+    line INTEGER,
+    block INTEGER NOT NULL,
+    start INTEGER NOT NULL,
+    length INTEGER NOT NULL,
+    UNIQUE (session, number)
+);
+CREATE INDEX events_by_key ON events (key) WHERE key IS NOT NULL;
+CREATE INDEX events_by_time ON events (time);
+
+-- What an event shows of a file. Both texts lie in the event's block.
+CREATE TABLE file_changes (
+    event INTEGER NOT NULL,
+    ordinal INTEGER NOT NULL,
+    file INTEGER NOT NULL,
+    action TEXT NOT NULL,
+    details TEXT,                     -- the plugin's other fields, as JSON
+    old_start INTEGER,
+    old_length INTEGER,
+    text_start INTEGER,
+    text_length INTEGER,
+    PRIMARY KEY (event, ordinal)
+) WITHOUT ROWID;
+CREATE INDEX file_changes_by_file ON file_changes (file);
+
+CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE);
+"""
+
+# Format version N is what the first N steps make. A released step is never edited.
+_STEPS = (_FIRST_LAYOUT,)
+VERSION = len(_STEPS)
+
+
+def version_of(db: apsw.Connection, path: str) -> int:
+    """The format version; 0 for an empty file. Refuses what this recall must not touch."""
+    application, version, tables = db.execute(
+        "SELECT a.*, v.*, (SELECT count(*) FROM sqlite_schema)"
+        " FROM pragma_application_id a, pragma_user_version v"
+    ).get
+    if application != APPLICATION_ID and (application or tables):
+        raise RecallError(
+            f"{path} belongs to another program, and is untouched. "
+            "Set RECALL_HOME to give recall a folder of its own."
+        )
+    if version > VERSION:
+        raise RecallError(
+            f"{path} was written by a newer recall (format {version}; this one reads {VERSION}), "
+            "and is untouched. Upgrade recall."
+        )
+    return int(version)
+
+
+def migrate(db: apsw.Connection) -> None:
+    enable_wal(db)
+    with transaction(db):
+        # Asked again under the lock: another process may have got here first.
+        version = value(db, "PRAGMA user_version")
+        for step in _STEPS[version:]:
+            db.execute(step)
+        if version == 0:
+            start_epoch(db)
+        db.execute(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}")
+
+
+def start_epoch(db: apsw.Connection) -> None:
+    """Declare that stored text was removed or altered, so that search.db is derived afresh."""
+    set_meta(db, "epoch", os.urandom(8).hex())

@@ -1,0 +1,89 @@
+"""Filters as SQL conditions over `s` (sessions) and `e` (events)."""
+
+from typing import Any
+
+from recall.filters import Filters
+from recall.store.connection import column, number_list, rows
+from recall.store.database import Store
+from recall.store.history_schema import REPLACED
+
+
+class Scope:
+    """`sessions` and `events` are conditions; `values` has their named parameters."""
+
+    def __init__(self, store: Store, filters: Filters) -> None:
+        self.filters = filters
+        self.values: dict[str, Any] = {"since": filters.since, "until": filters.until}
+        self.session_rows = _chosen_sessions(store, filters)
+        self.values["chosen"] = number_list(self.session_rows or ())
+        chosen = "IN (SELECT value FROM json_each(:chosen))"
+        self.sessions = "1" if self.session_rows is None else f"s.id {chosen}"
+
+        narrowing = []
+        if filters.types:
+            self.values["types"] = f",{','.join(filters.types)},"
+            narrowing.append("instr(:types, ',' || e.type || ',')")
+        if filters.tool:
+            self.values["tool"] = filters.tool.lower()
+            narrowing.append("lower(e.tool) GLOB :tool")
+        if filters.since is not None:
+            narrowing.append("e.time >= :since")
+        if filters.until is not None:
+            narrowing.append("e.time <= :until")
+        self.narrows_events = bool(narrowing)
+        if filters.live_context:
+            self.values["caller"], self.values["context_start"] = filters.live_context
+            narrowing.append("NOT (e.session = :caller AND e.number >= :context_start)")
+        narrowing.append(f"e.standing != {REPLACED}")
+        # A copied event counts once, for its owner, unless its session is asked for by name.
+        if not filters.session:
+            narrowing.append("NOT e.shadowed")
+        self.within_session = " AND ".join(narrowing)
+        self.events = self.within_session
+        if self.session_rows is not None:
+            self.events += f" AND e.session {chosen}"
+
+    @property
+    def is_everything(self) -> bool:
+        return self.session_rows is None and not self.narrows_events
+
+
+def _chosen_sessions(store: Store, filters: Filters) -> list[int] | None:
+    conversations_only = filters.conversations_only and not filters.session
+    kinds = filters.kinds or (("session",) if conversations_only else ())
+    if not (filters.project or filters.sources or kinds or filters.session):
+        return None
+    import json
+
+    conditions = ["relation IS NOT 'subagent'" if conversations_only else "1"]
+    values = []
+    projects = _projects(store, filters.project) if filters.project else None
+    for name, allowed in (
+        ("project", projects),
+        ("source", filters.sources or None),
+        ("kind", kinds or None),
+    ):
+        if allowed is not None:
+            conditions.append(f"{name} IN (SELECT value FROM json_each(?))")
+            values.append(json.dumps(allowed))
+    if filters.session and any(mark in filters.session for mark in "*?["):
+        conditions.append("(native_id GLOB ? OR source || ':' || native_id GLOB ?)")
+        values += [filters.session] * 2
+    elif filters.session:
+        from recall.store.sessions import resolve
+
+        conditions.append(f"id = {resolve(store, filters.session).row}")
+    return column(
+        store.history, f"SELECT id FROM sessions WHERE {' AND '.join(conditions)}", values
+    )
+
+
+def _projects(store: Store, typed: str) -> list[str]:
+    from recall.projects import match_projects
+
+    known = rows(
+        store.history,
+        "SELECT DISTINCT project, coalesce(repository, project) FROM sessions"
+        " WHERE project IS NOT NULL",
+    )
+    return match_projects(typed, known)
