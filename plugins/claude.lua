@@ -1,0 +1,341 @@
+-- Claude Code 1.0 to 2.1: one JSONL transcript for each session or subagent.
+
+local INJECTED_TAGS = {
+  ["system-reminder"] = true, ["ide_opened_file"] = true, ["ide_selection"] = true,
+  ["ide_diagnostics"] = true, ["local-command-caveat"] = true, ["local-command-stdout"] = true,
+  ["local-command-stderr"] = true, ["user-prompt-submit-hook"] = true,
+  ["system_instruction"] = true, ["system-instruction"] = true,
+}
+local PROMPTS_REMEMBERED = 40
+
+local function table_or_empty(value)
+  return type(value) == "table" and value or {}
+end
+
+local function blocks_of(content)
+  if type(content) == "string" then return { { type = "text", text = content } } end
+  return table_or_empty(content)
+end
+
+local function text_of(content)
+  if type(content) == "string" then return content end
+  local texts = {}
+  for _, block in ipairs(blocks_of(content)) do texts[#texts + 1] = block.text end
+  return table.concat(texts, "\n")
+end
+
+local function inside(text, tag)
+  local _, start = text:find("<" .. tag .. ">", 1, true)
+  local stop = start and text:find("</" .. tag .. ">", start, true)
+  return stop and text:sub(start + 1, stop - 1)
+end
+
+-- The client appends reminders to prompts and to tool output.
+local function without_reminders(text)
+  local start = text:find("<system-reminder>", 1, true)
+  while start do
+    local _, stop = text:find("</system-reminder>", start, true)
+    if not stop then break end
+    if start == 1 or text:byte(start - 1) == 10 then
+      text = text:sub(1, start - 1) .. text:sub(stop + 1)
+      stop = start
+    end
+    start = text:find("<system-reminder>", stop, true)
+  end
+  return text
+end
+
+-- What is left of a block of a prompt once the client's and the editor's additions are gone.
+local function typed_part(text)
+  while true do
+    local tag = text:match("^%s*<([%w_-]+)>")
+    if not INJECTED_TAGS[tag] then break end
+    local _, stop = text:find("</" .. tag .. ">", 1, true)
+    text = stop and text:sub(stop + 1):gsub("^%s+", "") or ""
+  end
+  if text:find("^%[Request interrupted by user") then return "" end
+  if text:find("<pasted_content", 1, true) then
+    text = text:gsub('\n*<pasted_content id="[^"]*">\n?', "\n"):gsub('\n?</pasted_content id="[^"]*">', "")
+    text = text:gsub("^\n", ""):gsub("\n$", "")
+  end
+  return without_reminders(text)
+end
+
+-- Undoes the line numbers of a read. Returns the text and its first line's number.
+local function unnumbered(text)
+  local lines, first = {}, nil
+  for line in (text .. "\n"):gmatch("(.-)\n") do
+    local number, rest = line:match("^ *(%d+)\t(.*)")
+    if not number then number, rest = line:match("^ *(%d+)→(.*)") end
+    if not number then break end
+    first = first or tonumber(number)
+    lines[#lines + 1] = rest
+  end
+  return table.concat(lines, "\n"), first
+end
+
+local function read_of(file)
+  local whole = file.startLine == 1 and file.numLines == file.totalLines
+  return {
+    action = "read", path = file.filePath, text = file.content,
+    details = { first_line = file.startLine, whole = whole },
+  }
+end
+
+local function edit_of(path, edit)
+  return {
+    action = "edit", path = path, old = edit.old_string, text = edit.new_string,
+    details = { all = edit.replace_all == true or nil },
+  }
+end
+
+local function tool_call(block)
+  local input = table_or_empty(block.input)
+  local call = { role = "tool_call", tool = block.name, call = block.id }
+  local path = type(input.file_path) == "string" and input.file_path
+  if block.name == "Bash" and type(input.command) == "string" then
+    call.command = input.command
+  elseif path and block.name == "Read" then
+    call.text = path
+    call.files = { { action = "read", path = path, details = { whole = not (input.offset or input.limit) } } }
+  elseif path and block.name == "Write" and type(input.content) == "string" then
+    call.text = path .. "\n" .. input.content
+    call.files = { { action = "write", path = path, text = input.content } }
+  elseif path and (block.name == "Edit" or block.name == "MultiEdit") then
+    local texts = { path }
+    call.files = {}
+    for _, edit in ipairs(type(input.edits) == "table" and input.edits or { input }) do
+      if type(edit.old_string) == "string" and type(edit.new_string) == "string" then
+        table.insert(call.files, edit_of(path, edit))
+        texts[#texts + 1] = edit.old_string .. "\n→\n" .. edit.new_string
+      end
+    end
+    call.text = table.concat(texts, "\n")
+  else
+    call.text = recall.describe(input)
+  end
+  return call
+end
+
+-- Oversized output is kept beside the transcript. The recorded path may be another machine's.
+local function spilled_output(text, st)
+  local session, name = text:match("([^/\n]+)/tool%-results/([^/%s]+)")
+  if not name then return nil end
+  local project_dir = st.dir:match("^(.*)/[^/]+/subagents") or st.dir
+  return recall.read(project_dir .. "/" .. session .. "/tool-results/" .. name)
+    or recall.read(project_dir .. "/" .. st.basename .. "/tool-results/" .. name)
+end
+
+local function tool_result(block, outcome, st)
+  local text = text_of(block.content)
+  local result = { role = "tool_result", call = block.tool_use_id, error = block.is_error == true }
+  local is_read = st.reads[block.tool_use_id or ""]
+  st.reads[block.tool_use_id or ""] = nil
+  if text:find("^<persisted%-output>") then
+    text = spilled_output(text, st) or text
+  elseif type(outcome.file) == "table" and type(outcome.file.content) == "string" then
+    text, result.files = outcome.file.content, { read_of(outcome.file) }
+  elseif is_read and text:find("^ *%d+[\t\226]") then
+    local first_line
+    text, first_line = unnumbered(text)
+    result.files = { { action = "read", text = text, details = { first_line = first_line } } }
+  else
+    text = without_reminders(text)
+  end
+  local before = outcome.originalFile or outcome.originalFileContents
+  if type(before) == "string" and outcome.filePath then
+    result.files = { { action = "snapshot", path = outcome.filePath, text = before } }
+  end
+  result.text = text
+  return result
+end
+
+-- What the client records under the role `user` in one block of text.
+local function user_text(text, record)
+  local tag = text:match("^%s*<([%w_-]+)>")
+  if tag == "command-name" or tag == "command-message" then
+    local name, arguments = inside(text, "command-name"), inside(text, "command-args") or ""
+    local typed = name and (arguments == "" and name or name .. " " .. arguments)
+    return { role = "tool_call", tool = "slash_command", text = typed }
+  elseif tag == "bash-input" then
+    return { role = "tool_call", tool = "user_shell", command = inside(text, tag), call = record.uuid }
+  elseif tag == "bash-stdout" or tag == "bash-stderr" then
+    local output = (inside(text, "bash-stdout") or "") .. (inside(text, "bash-stderr") or "")
+    return { role = "tool_result", tool = "user_shell", text = output, call = record.parentUuid }
+  elseif tag == "task-notification" then
+    return { role = "tool_result", tool = "Agent", text = inside(text, "result") or inside(text, "summary") }
+  elseif record.isCompactSummary or text:find("^This session is being continued from a previous") then
+    return { role = "summary", text = text:match("^This session is being continued[^\n]*\n+(.*)") or text }
+  end
+  return { role = record.isSidechain and "task" or "user", text = typed_part(text) }
+end
+
+-- A prompt with the same parent as an earlier one replaces it: the person went back.
+local function is_rewind(record, st)
+  local parent = record.parentUuid
+  if type(parent) ~= "string" then return false end
+  for _, earlier in ipairs(st.prompt_parents) do
+    if earlier == parent then return true end
+  end
+  table.insert(st.prompt_parents, parent)
+  if #st.prompt_parents > PROMPTS_REMEMBERED then table.remove(st.prompt_parents, 1) end
+  return false
+end
+
+local function from_user(record, content, st)
+  local blocks, events, prompt = blocks_of(content), {}, nil
+  for _, block in ipairs(blocks) do
+    if block.type == "tool_result" then
+      events[#events + 1] = tool_result(block, #blocks == 1 and table_or_empty(record.toolUseResult) or {}, st)
+    end
+  end
+  if #events > 0 or record.isMeta then return events end
+  for _, block in ipairs(blocks) do
+    local event = type(block.text) == "string" and user_text(block.text, record)
+    if event and event.text ~= "" then
+      if prompt and event.role == prompt.role then
+        prompt.text = prompt.text .. "\n" .. event.text
+      else
+        events[#events + 1] = event
+        if event.role == "user" or event.role == "task" then prompt = event end
+      end
+    end
+  end
+  if prompt and prompt.role == "user" then prompt.branch = is_rewind(record, st) end
+  return events
+end
+
+local function from_assistant(message, st)
+  if message.model == "<synthetic>" then return {} end
+  st.model = message.model or st.model
+  if message.id ~= st.reply and type(message.usage) == "table" then
+    st.reply = message.id
+    st.tokens_in = (st.tokens_in or 0) + (message.usage.input_tokens or 0)
+    st.tokens_out = (st.tokens_out or 0) + (message.usage.output_tokens or 0)
+  end
+  local events = {}
+  for _, block in ipairs(blocks_of(message.content)) do
+    if block.type == "text" then
+      events[#events + 1] = { role = "assistant", text = block.text }
+    elseif block.type == "thinking" then
+      events[#events + 1] = { role = "thinking", text = block.thinking }
+    elseif block.type == "tool_use" then
+      events[#events + 1] = tool_call(block)
+      if block.name == "Read" and block.id then st.reads[block.id] = true end
+    end
+  end
+  return events
+end
+
+local function from_attachment(record, st)
+  local attachment = table_or_empty(record.attachment)
+  if attachment.type == "queued_command" then
+    return from_user({ isSidechain = record.isSidechain, isMeta = attachment.isMeta }, attachment.prompt, st)
+  end
+  local file = attachment.type == "file" and table_or_empty(attachment.content).file
+  if type(file) == "table" and type(file.content) == "string" then
+    return { { role = "tool_result", tool = "Read", text = file.content, files = { read_of(file) } } }
+  end
+  return {}
+end
+
+local function begin(st)
+  st.id = st.basename:gsub("^agent%-", "")
+  st.is_agent_file = st.id ~= st.basename
+  st.reads, st.prompt_parents, st.summaries, st.uuids, st.chains = {}, {}, {}, {}, {}
+end
+
+-- Versions before 2.1 title a message, which may belong to another file.
+local function note_title(record, st)
+  if record.type == "custom-title" then
+    st.custom_title = record.customTitle
+  elseif record.type == "ai-title" then
+    st.given_title = record.aiTitle
+  elseif record.type == "summary" and type(record.leafUuid) == "string" then
+    local leaf = record.leafUuid:sub(1, 8)
+    if st.uuids[leaf] then st.given_title = record.summary else st.summaries[leaf] = record.summary end
+  elseif record.uuid then
+    local leaf = record.uuid:sub(1, 8)
+    st.given_title = st.summaries[leaf] or st.given_title
+    if not record.version or record.version < "2.1" then st.uuids[leaf] = true end
+  end
+  st.title = st.custom_title or st.given_title
+end
+
+local function note_lineage(record, st)
+  if st.is_agent_file then
+    st.parent, st.relation = st.parent or record.sessionId, "subagent"
+    return
+  end
+  -- A fork's copies name their origin, in one field or another.
+  local origin = table_or_empty(record.forkedFrom).sessionId or record.requestSessionId or record.sessionId
+  if origin ~= st.id then st.origin = origin or st.origin end
+  st.has_own_records = st.has_own_records or record.sessionId == st.id
+  if st.origin and st.has_own_records then st.parent, st.relation = st.origin, "fork" end
+end
+
+-- Version 1.0 writes subagents into the parent's file. Each is named after its first record.
+local function emit_inline_subagent(record, events, st)
+  local id = st.chains[record.parentUuid or ""] or record.uuid
+  st.chains[record.uuid] = id
+  recall.emit({ id = id, parent = st.id, relation = "subagent", project = st.project }, events)
+end
+
+local function read_record(record, st)
+  if not st.id then begin(st) end
+  if st.is_warmup or record.type == "progress" and not record.isSidechain then return nil end
+  note_title(record, st)
+  st.project = st.project or record.cwd
+
+  local message, events = table_or_empty(record.message), {}
+  if record.type == "user" then
+    st.is_warmup = st.is_agent_file and not st.parent and text_of(message.content) == "Warmup"
+    if st.is_warmup then return nil end
+    note_lineage(record, st)
+    events = from_user(record, message.content, st)
+  elseif record.type == "assistant" then
+    note_lineage(record, st)
+    events = from_assistant(message, st)
+  elseif record.type == "attachment" then
+    events = from_attachment(record, st)
+  elseif record.subtype == "local_command" then
+    events = from_user(record, record.content, st)
+  end
+
+  for index, event in ipairs(events) do
+    event.ts = record.timestamp
+    event.key = record.uuid and record.uuid .. index
+  end
+  if record.isSidechain and record.uuid and not st.is_agent_file then
+    return emit_inline_subagent(record, events, st)
+  end
+  return events[1] and events
+end
+
+return {
+  id = "claude",
+  resume = "claude --resume {id}",
+  homes = { "$CLAUDE_CONFIG_DIR", "~/.claude" },
+  readers = {
+    {
+      kind = "line",
+      roots = { "projects" },
+      glob = "*.jsonl",
+      side_files = { "{dir}/*/tool-results/*", "{dir}/../tool-results/*", "{dir}/../../../tool-results/*" },
+      fields = {
+        "type", "subtype", "uuid", "parentUuid", "timestamp", "sessionId", "requestSessionId", "cwd",
+        "version", "isSidechain", "isMeta", "isCompactSummary", "forkedFrom.sessionId",
+        "customTitle", "aiTitle", "summary", "leafUuid", "content",
+        "message.id", "message.model", "message.usage.input_tokens", "message.usage.output_tokens",
+        "message.content.type", "message.content.text", "message.content.thinking",
+        "message.content.id", "message.content.name", "message.content.input",
+        "message.content.tool_use_id", "message.content.is_error", "message.content.content.text",
+        "toolUseResult.filePath", "toolUseResult.originalFile", "toolUseResult.originalFileContents",
+        "toolUseResult.file.filePath", "toolUseResult.file.content", "toolUseResult.file.startLine",
+        "toolUseResult.file.numLines", "toolUseResult.file.totalLines",
+        "attachment.type", "attachment.isMeta", "attachment.prompt.text", "attachment.content.file",
+      },
+      record = read_record,
+    },
+  },
+}

@@ -1,0 +1,1 @@
+"""The sandbox in which Lua plugins run. Only worker processes import it."""

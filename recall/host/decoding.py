@@ -1,0 +1,99 @@
+"""JSON for plugins: fast where it is clean, and mended where it can be."""
+
+import re
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, TypedDict
+
+import msgspec
+
+_Tree = dict[str, "_Tree"]
+_UNREADABLE = (ValueError, RecursionError)  # msgspec's and Unicode errors are ValueErrors
+_LARGEST_INTEGER = 2**63 - 1
+
+
+class RecordDecoder:
+    """Decodes only the named fields of a line. Most bytes of a transcript are never needed."""
+
+    def __init__(self, fields: tuple[str, ...]) -> None:
+        tree: _Tree = {}
+        for field in fields:
+            branch = tree
+            for name in field.split("."):
+                branch = branch.setdefault(name, {})
+        self._decode = msgspec.json.Decoder(_shape(tree)).decode
+
+    def records(self, line: bytes) -> tuple[list[Any], bool]:
+        """The records on a line, and whether that was all of it."""
+        try:
+            return [self._decode(line)], True
+        except _UNREADABLE:
+            return salvage(line.decode(errors="replace"))
+
+
+decoder_for = lru_cache(maxsize=None)(RecordDecoder)
+
+
+def _shape(tree: _Tree) -> Any:
+    if not tree:
+        return Any
+    fields: Any = {name: _shape(branch) for name, branch in tree.items()}
+    shape: Any = TypedDict("shape", fields, total=False)  # type: ignore[misc]
+    item = shape | str | int | float | bool | None
+    return item | list[item]
+
+
+def salvage(text: str) -> tuple[list[Any], bool]:
+    """The JSON values that start the text, and whether nothing else follows them.
+
+    Takes what the fast decoder refuses: several records on a line, lone surrogates, bare control
+    characters and integers too large for Lua.
+    """
+    import json
+
+    decoder = json.JSONDecoder(parse_int=_fitting_number, strict=False)
+    text = re.sub(
+        r"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", lambda m: m[1] or "\ufffd", text
+    )
+    gap = re.compile(r"[\s\0\ufeff]*")
+    values, position = [], 0
+    with suppress(*_UNREADABLE):
+        while (position := gap.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+            value, position = decoder.raw_decode(text, position)
+            values.append(value)
+    return values, position >= len(text)
+
+
+def _fitting_number(digits: str) -> int | float:
+    return (
+        int(digits) if len(digits) < 21 and abs(int(digits)) <= _LARGEST_INTEGER else float(digits)
+    )
+
+
+def is_whole_record(line: bytes) -> bool:
+    values, is_all = salvage(line.decode(errors="replace"))
+    return is_all and bool(values) and isinstance(values[-1], dict)
+
+
+@lru_cache(maxsize=1)  # plugins call `recall.get` many times on one line
+def document(text: Any) -> Any:
+    if not isinstance(text, str):
+        return None
+    if not re.search(r"[\[:,]\s*-?\d{19}", text):
+        with suppress(*_UNREADABLE):
+            return msgspec.json.decode(text)
+    values, is_all = salvage(text)
+    return values[0] if is_all and len(values) == 1 else None
+
+
+def pick(text: Any, route: str) -> Any:
+    """The value at a route such as `a.b[0].c`."""
+    value = document(text)
+    for step in re.findall(r"[^.\[\]]+", route):
+        if isinstance(value, dict):
+            value = value.get(step)
+        elif isinstance(value, list) and step.isdigit() and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return None
+    return value

@@ -1,0 +1,127 @@
+-- Runs once in each plugin's Lua state, with the full standard library. It builds the
+-- environment that the plugin sees, and returns what the host needs to drive it.
+local host = ...
+
+local concat, sort, unpack = table.concat, table.sort, table.unpack
+local find, gmatch, match, sub = string.find, string.gmatch, string.match, string.sub
+local utf8_length = utf8.len
+
+-- Python refuses text that is not UTF-8, and cutting by bytes makes such text easily.
+local function valid(text)
+  if utf8_length(text) then return text end
+  local pieces, from = {}, 1
+  while true do
+    local whole, bad = utf8_length(text, from)
+    pieces[#pieces + 1] = sub(text, from, whole and -1 or bad - 1)
+    if whole then return concat(pieces, "\u{FFFD}") end
+    from = bad + 1
+  end
+end
+
+local function mend(value, depth)
+  if type(value) == "string" then return valid(value) end
+  if type(value) ~= "table" or depth > 20 then return value end
+  local copy = {}
+  for key, item in next, value do copy[mend(key, depth + 1)] = mend(item, depth + 1) end
+  return copy
+end
+
+-- Neither a host function nor an exception from one may reach the plugin: both are Python objects.
+local function guarded(name)
+  local call = host[name]
+  return function(first, second)
+    if type(first) == "string" then first = valid(first) end
+    local ok, result = pcall(call, first, second)
+    if not ok then error("recall." .. name .. ": " .. tostring(result), 2) end
+    return result
+  end
+end
+
+local recall = {}
+for name in pairs(host) do recall[name] = guarded(name) end
+local host_print = recall.print
+recall.print = nil
+
+function recall.lines(text)
+  local lines = {}
+  for line in gmatch(text .. "\n", "(.-)\r?\n") do lines[#lines + 1] = line end
+  if lines[#lines] == "" then lines[#lines] = nil end
+  return lines
+end
+
+function recall.truncate(text, bytes)
+  if #text <= bytes then return text end
+  while bytes > 0 and find(text, "^[\128-\191]", bytes + 1) do bytes = bytes - 1 end
+  return sub(text, 1, bytes)
+end
+
+local function describe(value, label, lines)
+  if type(value) ~= "table" then
+    lines[#lines + 1] = label .. tostring(value)
+    return
+  end
+  local names = {}
+  for key in next, value do
+    if type(key) == "string" then names[#names + 1] = key end
+  end
+  sort(names)
+  for _, name in ipairs(names) do describe(value[name], name .. ": ", lines) end
+  for _, item in ipairs(value) do describe(item, label, lines) end
+end
+
+function recall.describe(value)
+  local lines = {}
+  if value ~= nil then describe(value, "", lines) end
+  return concat(lines, "\n")
+end
+
+function recall.patch_files(patch)
+  local files, file, body = {}, nil, nil
+  local function close()
+    if file and file.action ~= "delete" then
+      body[#body + 1] = ""
+      file.text = concat(body, "\n")
+    end
+    files[#files + 1], file = file, nil
+  end
+  local actions = { Add = "write", Update = "patch", Delete = "delete" }
+  for line in gmatch(patch .. "\n", "(.-)\n") do
+    local verb, path = match(line, "^%*%*%* (%a+) File: (.-)%s*$")
+    if actions[verb] then
+      close()
+      file, body = { action = actions[verb], path = path }, {}
+    elseif find(line, "^%*%*%* End Patch") then
+      close()
+    elseif file and find(line, "^%*%*%* Move to: ") then
+      file.to = match(line, "^%*%*%* Move to: (.-)%s*$")
+    elseif file then
+      body[#body + 1] = file.action == "write" and sub(line, 2) or line
+    end
+  end
+  close()
+  return files
+end
+
+string.dump = nil -- reachable through any string, so it goes from the library itself
+
+local environment = {
+  recall = recall, unpack = unpack, _VERSION = _VERSION,
+  print = function(...)
+    local words = table.pack(...)
+    for i = 1, words.n do words[i] = tostring(words[i]) end
+    host_print(concat(words, "\t"))
+  end,
+}
+for name in gmatch([[assert error getmetatable ipairs math next pairs pcall rawequal rawget rawlen
+  rawset select setmetatable string table tonumber tostring type utf8 xpcall]], "%S+") do
+  environment[name] = _G[name]
+end
+environment._G = environment
+
+local function run(source, name)
+  local chunk, problem = load(source, "@" .. name, "t", environment)
+  if not chunk then error(valid(problem), 0) end
+  return chunk()
+end
+
+return run, mend

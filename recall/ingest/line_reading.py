@@ -1,0 +1,108 @@
+"""Running a `line` reader over what is new in a file."""
+
+from typing import Any
+
+import msgspec
+
+from recall.errors import PluginError
+from recall.host import decoding
+from recall.ingest.messages import SessionFields, checked
+from recall.ingest.normalise import Memory
+from recall.ingest.unit_reading import UnitReading
+from recall.sources.lines import MAX_LINE_BYTES, LineReader, open_source
+from recall.store.incoming import NewEvent
+
+
+class _Cursor(msgspec.Struct):
+    offset: int
+    newlines: int
+    digest: int
+    state: dict[Any, Any]
+    memory: Memory
+    bad_lines: int
+    problem: str | None
+
+
+def read(reading: UnitReading, table: Any) -> None:
+    with open_source(reading.job.unit.path) as file:
+        _LineRun(reading, table, LineReader(file)).run()
+
+
+class _LineRun:
+    def __init__(self, reading: UnitReading, table: Any, lines: LineReader) -> None:
+        self._reading = reading
+        self._sandbox = reading.sandbox
+        self._lines = lines
+        self._on_record, self._on_line = table["record"], table["line"]
+        job = reading.job
+        self._decoder = decoding.decoder_for(tuple(job.plugin.readers[job.unit.reader].fields))
+        self._events: list[NewEvent] = []
+        self._state = self._sandbox.to_lua(self._resume() | reading.file_fields())
+
+    def _resume(self) -> dict[Any, Any]:
+        """Go on from the stored cursor if it still fits the file. Returns the plugin's state."""
+        reading = self._reading
+        try:
+            cursor = msgspec.msgpack.decode(reading.job.cursor or b"", type=_Cursor)
+        except msgspec.DecodeError:
+            return {}
+        if not self._lines.resume(cursor.offset, cursor.newlines, cursor.digest):
+            return {}
+        reading.restarts = False
+        reading.normaliser.memory = cursor.memory
+        reading.bad_lines, reading.problem = cursor.bad_lines, cursor.problem
+        return cursor.state
+
+    def run(self) -> None:
+        reading = self._reading
+        for reading.line, line in self._lines.lines(decoding.is_whole_record):
+            try:
+                if line is None:
+                    reading.note_bad_line(f"longer than the limit of {MAX_LINE_BYTES >> 20} MB")
+                elif self._on_record:
+                    self._feed_records(line)
+                else:
+                    self._feed(
+                        self._on_line, line if line.endswith(b"\n") else line + b"\n", len(line)
+                    )
+            except PluginError as error:
+                reading.note_bad_line(error)
+            if reading.is_full and self._state["id"]:
+                self._flush(is_last=False)
+        self._flush(is_last=True)
+
+    def _feed_records(self, line: bytes) -> None:
+        records, is_all = self._decoder.records(line)
+        try:
+            tables = [self._sandbox.to_lua(record) for record in records if type(record) is dict]
+        except OverflowError:
+            records, is_all = decoding.salvage(line.decode(errors="replace"))
+            tables = [self._sandbox.to_lua(record) for record in records if type(record) is dict]
+        for table in tables:
+            self._feed(self._on_record, table, len(line))
+        if not is_all or len(tables) < len(records):
+            self._reading.note_bad_line("not a JSON record")
+
+    def _feed(self, function: Any, argument: Any, size: int) -> None:
+        if returned := self._sandbox.call(function, argument, self._state, size=size):
+            state = self._state
+            so_far = {"project": state["project"], "started_at": state["started_at"]}
+            self._events += self._reading.events(checked(so_far, SessionFields), returned)
+
+    def _flush(self, is_last: bool) -> None:
+        reading, lines = self._reading, self._lines
+        state = self._sandbox.to_python(self._state)
+        named = {name: state.get(name) for name in SessionFields.__struct_fields__}
+        session = checked(named, SessionFields)
+        cursor = None
+        # Messages of a session with no id yet are not stored, so they must be read again.
+        if session.id or not self._events:
+            kept = reading.redactor.redact_value(state)
+            position = (lines.offset, lines.newlines, lines.digest)
+            trouble = (reading.bad_lines, reading.problem)
+            cursor = msgspec.msgpack.encode(
+                _Cursor(*position, kept, reading.normaliser.memory, *trouble)
+            )
+        reading.add(session, self._events)
+        self._events = []
+        reading.flush(cursor, is_last=is_last)

@@ -1,0 +1,155 @@
+"""From a plugin's messages to events fit to store. Every stored text passes through here."""
+
+import os
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+import xxhash
+
+from recall.host import timestamps
+from recall.ingest import own_output
+from recall.ingest.messages import FileRecord, Message, Moment, SessionFields
+from recall.ingest.redaction import Redactor
+from recall.projects import find_repository
+from recall.records import TOOL_TYPES
+from recall.store.incoming import NewChange, NewEvent, SessionPart
+
+_LATEST_TIME = 32_503_680_000_000  # the year 3000; later times are corrupt
+_OPEN_CALLS_KEPT = 500
+_DETAILS = (
+    "link", "resumable", "model", "tokens_in", "tokens_out", "cache_read", "cache_write", "cost_usd"
+)  # fmt: skip
+
+_repository_of = lru_cache(maxsize=1024)(find_repository)
+
+
+class Memory(msgspec.Struct):
+    """What must carry over when a unit is read in several goes."""
+
+    position: int = 0
+    time: int = 0
+    # By call: its tool, whether it is a shell command, whether it is recall's own, its one file.
+    open_calls: dict[int, tuple[str | None, bool, bool, str | None]] = {}
+
+
+class Normaliser:
+    """Works through one unit, in order."""
+
+    def __init__(self, source: str, redactor: Redactor, modified: int, memory: Memory) -> None:
+        self.memory = memory
+        self._source = source
+        self._redactor = redactor
+        self._modified = modified
+
+    def event(self, message: Message, session: SessionFields, line: int | None) -> NewEvent | None:
+        memory = self.memory
+        event_type, tool = message.type_and_tool()
+        tool = tool and self._redactor.redact_value(tool)
+        call = None if message.call is None else _hash(str(message.call).encode()) >> 24
+        shell = message.command is not None
+        own, called_path = message.own, None
+        if event_type == "tool_result" and call in memory.open_calls:
+            called_tool, shell, called_own, called_path = memory.open_calls.pop(call)
+            tool, own = tool or called_tool, own or called_own
+        own = own or (event_type in TOOL_TYPES and own_output.is_own_call(tool, message.command))
+
+        folder = message.cwd or session.project or ""
+        records = message.files if isinstance(message.files, list) else []
+        changes = [self._change(record, folder, called_path) for record in records]
+        if event_type == "tool_call" and call is not None:
+            only_path = changes[0].path if len(changes) == 1 else None
+            memory.open_calls[call] = (tool, shell, own, only_path)
+            if len(memory.open_calls) > _OPEN_CALLS_KEPT:
+                del memory.open_calls[next(iter(memory.open_calls))]
+
+        text = str((message.command or "") if message.text is None else message.text)
+        # A tool call or result counts even when silent: its outcome matters.
+        if own or not (changes or call is not None or (text and not text.isspace())):
+            return None
+        stated_time = _milliseconds(message.ts)
+        memory.time = (
+            stated_time or memory.time or _milliseconds(session.started_at) or self._modified
+        )
+        memory.position += 1
+        content = own_output.without_handoffs(text).encode()
+
+        # Taken before redaction, so that new rules do not make old events look changed.
+        digest = xxhash.xxh3_64(f"{event_type} {tool} {stated_time} {message.error} ".encode())
+        digest.update(content)
+        for change in changes:
+            digest.update(f"{change.action} {change.path} {change.details}".encode())
+            digest.update(change.old or b"")
+            digest.update(change.text or b"")
+        key = None if message.key is None else _hash(f"{self._source} {message.key}".encode())
+
+        redact = self._redactor.redact
+        stored = redact(content)
+        changes = [
+            change._replace(
+                old=change.old and redact(change.old),
+                text=stored if change.text == content else change.text and redact(change.text),
+            )
+            for change in changes
+            if change.path
+        ]
+        return NewEvent(
+            event_type, memory.time, tool, call, shell, message.error, message.branch,
+            message.copied, key, _signed(digest.intdigest()), memory.position,
+            message.line or line, stored, tuple(changes),
+        )  # fmt: skip
+
+    def _change(self, record: FileRecord, folder: str, called_path: str | None) -> NewChange:
+        path = _absolute(record.path, folder) if record.path else called_path or ""
+        details = dict(sorted(record.details.items()))
+        if record.to:
+            details["to"] = _absolute(record.to, folder)
+        return NewChange(
+            self._redactor.redact_value(path),
+            record.action,
+            msgspec.json.encode(self._redactor.redact_value(details)).decode() if details else None,
+            None if record.old is None else record.old.encode(),
+            None if record.text is None else record.text.encode(),
+        )
+
+    def part(self, session: SessionFields, events: list[NewEvent]) -> SessionPart:
+        fields: dict[str, Any] = self._redactor.redact_value(msgspec.structs.asdict(session))
+        details = {name: fields[name] for name in _DETAILS}
+        details |= {
+            name: _milliseconds(fields[name]) or None for name in ("started_at", "ended_at")
+        }
+        project = fields["project"] and (fields["project"].rstrip("/") or "/")
+        kind = session.kind
+        if not kind and events and events[0].position == 1 and events[0].type in ("note", "commit"):
+            kind = "note" if events[0].type == "note" else "commit"
+        return SessionPart(
+            native_id=str(fields["id"]),
+            kind=kind,
+            project=project or None,
+            repository=_repository_of(project) if project and "\0" not in project else None,
+            title=" ".join(str(fields["title"] or "").split())[:300] or None,
+            parent=str(fields["parent"])
+            if fields["parent"] not in (None, "", fields["id"])
+            else None,
+            relation=session.relation,
+            details={name: value for name, value in details.items() if value not in (None, "")},
+            events=events,
+        )
+
+
+def _absolute(path: str, folder: str) -> str:
+    return os.path.normpath(os.path.join(folder, path))
+
+
+def _milliseconds(moment: Moment) -> int:
+    value = timestamps.parse(moment) if isinstance(moment, str) else moment or 0
+    return int(value) if 0 < value < _LATEST_TIME else 0
+
+
+def _hash(data: bytes) -> int:
+    return _signed(xxhash.xxh3_64_intdigest(data))
+
+
+def _signed(number: int) -> int:
+    """SQLite's integers are signed."""
+    return number - (1 << 63)
