@@ -1,0 +1,1 @@
+"""The one background process, and how to reach it."""

@@ -1,0 +1,63 @@
+"""The entry point: picks the command, runs it, and turns failures into a sentence."""
+
+import gc
+import os
+import sys
+from contextlib import suppress
+
+from recall.errors import RecallError
+
+_INTERRUPTED = 130
+
+
+def run() -> None:
+    gc.disable()  # until the imports are done: collecting among them costs 2 ms and frees nothing
+    status = main(sys.argv[1:])
+    with suppress(OSError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    # Everything is closed by now, and unloading the modules would take another 5 ms.
+    os._exit(status)
+
+
+def main(words: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if stream:
+            stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        return _dispatch(words)
+    except RecallError as error:
+        return _fail(str(error), error.exit_status)
+    except BrokenPipeError:
+        return 0
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except OSError as error:
+        return _fail(f"{error.filename or 'cannot go on'}: {error.strerror or error}", 1)
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else 0
+
+
+def _dispatch(words: list[str]) -> int:
+    if words == ["_worker"]:
+        from recall.ingest import worker
+
+        gc.enable()
+        worker.serve()
+        return 0
+    if words == ["_background"]:
+        from recall.background import server
+
+        gc.enable()
+        server.serve()
+        return 0
+    from recall.cli import routing
+
+    return routing.dispatch(words)
+
+
+def _fail(message: str, status: int) -> int:
+    from recall.text import sanitise
+
+    print(f"recall: {sanitise(message)}", file=sys.stderr)
+    return status

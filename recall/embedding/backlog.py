@@ -1,0 +1,56 @@
+"""Giving vectors to the prose that has none yet, newest first."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import xxhash
+
+from recall import locks
+from recall.embedding import download, encoder, passages
+from recall.embedding.models import Model
+from recall.errors import ModelError
+from recall.processes import core_count
+from recall.progress import Observer
+from recall.store import vectors
+from recall.store.database import Store
+
+_EVENTS_PER_COMMIT = 100
+
+
+def embed_all(model: Model, observer: Observer, should_stop: Callable[[], bool] = bool) -> None:
+    """Work until nothing waits. Another process that does the same takes turns with this one."""
+    done = 0
+    with ThreadPoolExecutor(core_count()) as threads:
+        while not should_stop():
+            # Opened afresh each time: search.db may be deleted at any moment.
+            with locks.hold("embed"), Store() as store:
+                if vectors.is_complete(store, model.identity):
+                    break
+                running = _load(store, model)
+                vectors.adopt_model(store, model.identity)
+                done += _embed_some(store, running, threads)
+                observer.advance("Learning meanings", done, done + vectors.backlog_size(store))
+
+
+def _load(store: Store, model: Model) -> encoder.Encoder:
+    """The running model. A failure is kept, so that searches can say why they lack vectors."""
+    try:
+        download.ensure(model)
+        return encoder.load(model)
+    except ModelError as error:
+        vectors.note_model_failure(store, model.identity, str(error))
+        raise
+
+
+def _embed_some(store: Store, running: encoder.Encoder, threads: ThreadPoolExecutor) -> int:
+    epoch, waiting = vectors.newest_waiting(store, _EVENTS_PER_COMMIT)
+    texts, placed = {}, []
+    for event, text in waiting.items():
+        for start, passage in passages.split(text):
+            digest = xxhash.xxh3_64_intdigest(passage.encode()) >> 1
+            texts[digest] = passage
+            placed.append((digest, event, start))
+    missing = vectors.missing(store, texts)
+    encoded = map(encoder.quantise, threads.map(running.encode, [texts[key] for key in missing]))
+    vectors.add(store, epoch, list(waiting), dict(zip(missing, encoded, strict=True)), placed)
+    return len(waiting)

@@ -1,0 +1,146 @@
+"""Running a model: on ONNX Runtime where it has an export, else through sentence-transformers."""
+
+import os
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recall.embedding.models import Model
+from recall.errors import ModelError
+from recall.paths import data_path
+
+_MAX_TOKENS = 256
+
+Vector = NDArray[np.float32]
+
+
+class Encoder(Protocol):
+    def encode(self, text: str, *, is_query: bool = False) -> Vector:
+        """A vector of length one. Safe to call from several threads."""
+
+
+@lru_cache(maxsize=1)
+def load(model: Model) -> Encoder:
+    """The model must have been fetched."""
+    export = model.onnx_file()
+    try:
+        return OnnxEncoder(model.folder, export) if export else LibraryEncoder(model.folder)
+    except ImportError as error:
+        from recall.embedding.download import EXTRA_NEEDED
+
+        raise ModelError(f"{model.name} {EXTRA_NEEDED}") from error
+    except Exception as error:  # the runtimes' errors share no narrower base
+        reason = str(error).partition("\n")[0][:160]
+        raise ModelError(
+            f"cannot load the model in {model.folder} ({reason}). Mend or delete that folder"
+        ) from error
+
+
+def quantise(vector: Vector) -> bytes:
+    """One signed byte a dimension, padded to whole bytes of sign bits. Only direction is kept."""
+    scaled = np.rint(vector * (127 / max(float(np.abs(vector).max()), 1e-9))).astype(np.int8)
+    return bytes(scaled.tobytes()) + bytes(-len(scaled) % 8)
+
+
+class OnnxEncoder:
+    """Takes one text a call: int8 models scale each batch as a whole, so a text's vector would
+    otherwise depend on its neighbours. Threads, not batches, fill the cores."""
+
+    def __init__(self, folder: str, export: str) -> None:
+        # Read at import. Without it, ONNX Runtime opens sockets and writes a device id.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        from tokenizers import Tokenizer
+
+        self._tokenizer = Tokenizer.from_file(os.path.join(folder, "tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_MAX_TOKENS)
+        self._session = _open_session(export)
+        self._inputs = [given.name for given in self._session.get_inputs()]
+        outputs = [output.name for output in self._session.get_outputs()]
+        self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
+        pooling = _description(folder, "1_Pooling/config.json")
+        self._uses_first_token = pooling.get("pooling_mode_cls_token") or (
+            pooling.get("pooling_mode") == "cls"
+        )
+        prompts = _description(folder, "config_sentence_transformers.json").get("prompts") or {}
+        self._query_prompt = prompts.get("query") or ""
+        self._passage_prompt = prompts.get("document") or prompts.get("passage") or ""
+
+    def encode(self, text: str, *, is_query: bool = False) -> Vector:
+        prompt = self._query_prompt if is_query else self._passage_prompt
+        tokens = np.array([self._tokenizer.encode(prompt + text).ids], dtype=np.int64)
+        given = {
+            "input_ids": tokens,
+            "attention_mask": np.ones_like(tokens),
+            "token_type_ids": np.zeros_like(tokens),
+            "position_ids": np.arange(tokens.size)[None],
+        }
+        states = self._session.run([self._output], {name: given[name] for name in self._inputs})[0][
+            0
+        ]
+        if states.ndim == 2:
+            states = states[0] if self._uses_first_token else states.mean(axis=0)
+        vector: Vector = states / np.linalg.norm(states)
+        return vector
+
+
+def _open_session(export: str) -> Any:
+    """The graph is optimised once and kept, which takes most of the time out of loading it."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    status = os.stat(export)
+    mark = f"{status.st_size}-{status.st_mtime_ns}-{onnxruntime.__version__}"
+    optimised = data_path("models", "optimised", f"{mark}.onnx")
+    levels = onnxruntime.GraphOptimizationLevel
+    providers = ["CPUExecutionProvider"]
+    if os.path.exists(optimised):
+        options.graph_optimization_level = levels.ORT_DISABLE_ALL
+        return onnxruntime.InferenceSession(optimised, options, providers)
+    # The levels above this one tie the graph to one processor.
+    options.graph_optimization_level = levels.ORT_ENABLE_EXTENDED
+    with suppress(Exception):  # a read-only store, a full disk, or a graph too large for one file
+        folder = os.path.dirname(optimised)
+        os.makedirs(data_path("models"), 0o700, exist_ok=True)
+        os.makedirs(folder, 0o700, exist_ok=True)
+        for outdated in os.listdir(folder):
+            os.remove(os.path.join(folder, outdated))
+        options.optimized_model_filepath = draft = f"{optimised}.{os.getpid()}.onnx"
+        session = onnxruntime.InferenceSession(export, options, providers)
+        os.chmod(draft, 0o600)
+        os.rename(draft, optimised)
+        return session
+    options.optimized_model_filepath = ""
+    return onnxruntime.InferenceSession(export, options, providers)
+
+
+def _description(folder: str, name: str) -> dict[str, Any]:
+    path = os.path.join(folder, name)
+    if not os.path.exists(path):
+        return {}
+    import json
+
+    with open(path, "rb") as file:
+        return dict(json.load(file))
+
+
+class LibraryEncoder:
+    def __init__(self, folder: str) -> None:
+        import threading
+
+        os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+        from sentence_transformers import SentenceTransformer
+
+        self._model = SentenceTransformer(folder, device="cpu", local_files_only=True)
+        self._lock = threading.Lock()  # its tokeniser is not for sharing; PyTorch has own threads
+
+    def encode(self, text: str, *, is_query: bool = False) -> Vector:
+        encode = self._model.encode_query if is_query else self._model.encode_document
+        with self._lock:
+            vector: Vector = encode(text, normalize_embeddings=True, show_progress_bar=False)
+        return vector

@@ -1,0 +1,26 @@
+"""All of `recall doctor`'s checks, in order."""
+
+from contextlib import suppress
+
+from recall import locks
+from recall.errors import BusyError
+from recall.health import background, databases, meaning, sources
+from recall.health.finding import Finding
+from recall.ingest import indexing
+from recall.progress import Observer
+from recall.store.database import Store
+
+_WAIT_SECONDS = 5
+
+
+def run_all(observer: Observer) -> list[Finding]:
+    with Store() as store:
+        findings = list(databases.check(store))
+        if any(finding.level == "fault" for finding in findings):
+            return findings
+        if store.writable:
+            with suppress(BusyError), locks.hold("index", _WAIT_SECONDS):
+                indexing.run(store, indexing.Request(thorough=True), observer)
+        findings += sources.check(store, indexing.installed_plugins(store))
+        findings += meaning.check(store)
+    return [*findings, *background.check()]

@@ -1,0 +1,1 @@
+"""Sessions as text to read: transcripts, outlines and handoffs."""
