@@ -1,9 +1,9 @@
 -- Runs once in each plugin's Lua state, with the full standard library. It builds the
 -- environment that the plugin sees, and returns what the host needs to drive it.
-local host = ...
+local host, library = ...
 
-local concat, sort, unpack = table.concat, table.sort, table.unpack
-local find, gmatch, match, sub = string.find, string.gmatch, string.match, string.sub
+local concat, unpack = table.concat, table.unpack
+local gmatch, sub = string.gmatch, string.sub
 local utf8_length = utf8.len
 
 -- Python refuses text that is not UTF-8, and cutting by bytes makes such text easily.
@@ -42,65 +42,7 @@ for name in pairs(host) do recall[name] = guarded(name) end
 local host_print = recall.print
 recall.print = nil
 
-function recall.lines(text)
-  local lines = {}
-  for line in gmatch(text .. "\n", "(.-)\r?\n") do lines[#lines + 1] = line end
-  if lines[#lines] == "" then lines[#lines] = nil end
-  return lines
-end
-
-function recall.truncate(text, bytes)
-  if #text <= bytes then return text end
-  while bytes > 0 and find(text, "^[\128-\191]", bytes + 1) do bytes = bytes - 1 end
-  return sub(text, 1, bytes)
-end
-
-local function describe(value, label, lines)
-  if type(value) ~= "table" then
-    lines[#lines + 1] = label .. tostring(value)
-    return
-  end
-  local names = {}
-  for key in next, value do
-    if type(key) == "string" then names[#names + 1] = key end
-  end
-  sort(names)
-  for _, name in ipairs(names) do describe(value[name], name .. ": ", lines) end
-  for _, item in ipairs(value) do describe(item, label, lines) end
-end
-
-function recall.describe(value)
-  local lines = {}
-  if value ~= nil then describe(value, "", lines) end
-  return concat(lines, "\n")
-end
-
-function recall.patch_files(patch)
-  local files, file, body = {}, nil, nil
-  local function close()
-    if file and file.action ~= "delete" then
-      body[#body + 1] = ""
-      file.text = concat(body, "\n")
-    end
-    files[#files + 1], file = file, nil
-  end
-  local actions = { Add = "write", Update = "patch", Delete = "delete" }
-  for line in gmatch(patch .. "\n", "(.-)\n") do
-    local verb, path = match(line, "^%*%*%* (%a+) File: (.-)%s*$")
-    if actions[verb] then
-      close()
-      file, body = { action = actions[verb], path = path }, {}
-    elseif find(line, "^%*%*%* End Patch") then
-      close()
-    elseif file and find(line, "^%*%*%* Move to: ") then
-      file.to = match(line, "^%*%*%* Move to: (.-)%s*$")
-    elseif file then
-      body[#body + 1] = file.action == "write" and sub(line, 2) or line
-    end
-  end
-  close()
-  return files
-end
+assert(load(library, "=recall", "t"))(recall)
 
 string.dump = nil -- reachable through any string, so it goes from the library itself
 

@@ -35,6 +35,11 @@ def _ignore(*_: object) -> None:
     return None
 
 
+def _own_lua(name: str) -> bytes:
+    with open(os.path.join(os.path.dirname(__file__), name), "rb") as file:
+        return file.read()
+
+
 class Sandbox:
     def __init__(self, path: str) -> None:
         # The host functions whose meaning depends on the unit being read.
@@ -52,8 +57,9 @@ class Sandbox:
             "get": lambda text, route: self.to_lua(decoding.pick(text, route)),
             "time": timestamps.parse,
         }
-        with open(os.path.join(os.path.dirname(__file__), "prelude.lua"), "rb") as file:
-            run, self._mend = self._lua.execute(file.read(), self._lua.table_from(functions))
+        run, self._mend = self._lua.execute(
+            _own_lua("prelude.lua"), self._lua.table_from(functions), _own_lua("library.lua")
+        )
         try:
             with open(path, "rb") as file:
                 source = file.read().removeprefix(codecs.BOM_UTF8)
