@@ -1,118 +1,135 @@
-"""The background process: embeds the backlog, and turns queries into vectors for others."""
+"""The background process: one for each store. It answers requests, and decides when to exit."""
 
 import os
+import re
 import signal
 import socket
 import sys
-import threading
 import time
 from contextlib import suppress
 
-from recall import __version__, locks, log
+import recall
+from recall import locks, log
+from recall.background import client, watch_switch
 from recall.background.client import SOCKET_NAME
-from recall.embedding import backlog, encoder, models
+from recall.background.watching import Watcher
+from recall.background.work import Worker
+from recall.embedding import models
 from recall.errors import BusyError, RecallError
-from recall.ingest import indexing
 from recall.paths import data_path
-from recall.progress import Observer
-from recall.store import vectors
+from recall.processes import start_detached
+from recall.sources import stamps
 from recall.store.database import Store
 
-_IDLE_SECONDS = 600
-_CHECK_SECONDS = 5
-_THOROUGH_SECONDS = 60
-_MODEL_RETRY_SECONDS = 300
+IDLE_SECONDS = 600.0
+CHECK_SECONDS = 5.0
+_HANDOVER_SECONDS = 3  # how long a predecessor may take to make way
 _LONGEST_REQUEST = 1 << 16
 
 
 def serve() -> None:
-    """Returns at once if another background process is running."""
+    """Returns if another background process is running."""
+    try:
+        _run(is_foreground=False)
+    except BusyError:
+        pass
+    except (RecallError, OSError) as error:
+        log.note(f"the background process stopped: {error}")
+
+
+def serve_in_foreground() -> None:
+    """Take the background process's place, and watch until told to stop."""
+    found = client.state()
+    if found and found.is_foreground:
+        raise RecallError(f"`recall serve` is already running, as process {found.process}.")
+    client.ask("stop")
+    _run(is_foreground=True)
+
+
+def _run(is_foreground: bool) -> None:
     os.umask(0o077)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit())
-    # The wait lets an outdated process make way.
-    with suppress(BusyError), locks.hold("background", wait=1):
-        _Server().run()
+    with Store() as store:
+        if not store.writable:
+            raise RecallError(f"{data_path()} is read-only here. Run this where it is writable.")
+    with locks.hold("background", wait=_HANDOVER_SECONDS):
+        _Server(is_foreground).run()
 
 
 class _Server:
-    def __init__(self) -> None:
-        self._model = models.configured()
-        self._has_work = threading.Event()
-        self._is_working = False
-        self._is_outdated = False
+    def __init__(self, is_foreground: bool) -> None:
+        self._is_foreground = is_foreground
+        self._worker = Worker(models.configured())
+        self._watcher = Watcher(on_news=self._worker.wake)
+        self._is_dismissed = False
         self._last_used = time.monotonic()
-        self._last_thorough = time.monotonic() - _THOROUGH_SECONDS
+        self._program = sys.executable if getattr(sys, "frozen", False) else recall.__file__
+        self._program_stamp = stamps.of_path(self._program)
 
     def run(self) -> None:
-        address = data_path(SOCKET_NAME)
+        if os.environ.get("RECALL_HOME"):
+            os.environ["RECALL_HOME"] = data_path()  # it may be relative to the folder we leave
+        os.chdir(data_path())
         with suppress(FileNotFoundError):
-            os.remove(address)
+            os.remove(SOCKET_NAME)
         with socket.socket(socket.AF_UNIX) as listener:
-            # Bound by its short name, since an address holds only about 100 bytes.
-            os.chdir(data_path())
-            listener.bind(SOCKET_NAME)
+            listener.bind(SOCKET_NAME)  # by its short name: an address holds about 100 bytes
             listener.listen(64)
-            listener.settimeout(_CHECK_SECONDS)
-            self._has_work.set()
-            threading.Thread(target=self._work, daemon=True).start()
+            listener.settimeout(CHECK_SECONDS)
+            address = os.stat(SOCKET_NAME)
+            self._worker.start()
             try:
                 while self._is_wanted(address):
+                    self._watcher.switch(self._should_watch())
                     with suppress(OSError), listener.accept()[0] as connection:
-                        self._answer(connection)
+                        connection.settimeout(1)
+                        request = connection.makefile("rb").read(_LONGEST_REQUEST)
+                        connection.sendall(self._answer(request.decode(errors="replace")))
             finally:
                 with suppress(OSError):
                     os.remove(SOCKET_NAME)
+        is_replaced = stamps.of_path(self._program) not in (self._program_stamp, stamps.MISSING)
+        if is_replaced and watch_switch.is_on() and not self._is_foreground:
+            start_detached("_background")
 
-    def _is_wanted(self, address: str) -> bool:
-        is_idle = not self._is_working and time.monotonic() - self._last_used > _IDLE_SECONDS
-        return not (is_idle or self._is_outdated) and os.path.exists(address)
+    def _should_watch(self) -> bool:
+        return self._is_foreground or watch_switch.is_on()
 
-    def _answer(self, connection: socket.socket) -> None:
-        connection.settimeout(1)
-        request = connection.makefile("rb").read(_LONGEST_REQUEST).decode(errors="replace")
+    def _is_wanted(self, address: os.stat_result) -> bool:
+        if self._worker.is_busy or self._should_watch():
+            self._last_used = time.monotonic()
+        try:
+            is_reachable = os.path.samestat(address, os.stat(data_path(SOCKET_NAME)))
+        except OSError:
+            is_reachable = False  # the store was deleted
+        return (
+            is_reachable
+            and not self._is_dismissed
+            and stamps.of_path(self._program) == self._program_stamp
+            and time.monotonic() - self._last_used < IDLE_SECONDS
+        )
+
+    def _answer(self, request: str) -> bytes:
         version, verb, model_name, text = [*request.split("\n", 3), "", "", ""][:4]
-        if version != __version__ or verb == "stop":
-            self._is_outdated = bool(request)
-        elif verb == "pid":
-            connection.sendall(str(os.getpid()).encode())
+        # Older callers are served: an MCP server may well outlive an upgrade.
+        if verb == "stop" or _release(version) > _release(recall.__version__):
+            self._is_dismissed = True
+        elif verb == "state":
+            return b"%d %d %d" % (os.getpid(), self._should_watch(), self._is_foreground)
         elif verb == "wake":
             self._last_used = time.monotonic()
-            self._model = models.named(model_name)
-            self._has_work.set()
-            connection.sendall(b"ok")
+            self._worker.wake(models.named(model_name))
+            return b"ok"
         elif verb == "embed":
+            from recall.embedding import encoder
+
             self._last_used = time.monotonic()
             with suppress(RecallError):  # the caller then meets the error itself, and reports it
                 vector = encoder.load(models.named(model_name)).encode(text, is_query=True)
-                connection.sendall(encoder.quantise(vector))
+                return encoder.quantise(vector)
+        return b""
 
-    def _work(self) -> None:
-        # On Linux this lowers one thread and those it starts, so queries are still answered fast.
-        os.nice(15)
-        while self._has_work.wait():
-            self._has_work.clear()
-            self._is_working = True
-            try:
-                self._catch_up()
-            except BusyError:
-                pass
-            except RecallError as error:
-                log.note(str(error))
-            except Exception as error:
-                log.note_crash(error)
-            self._is_working = False
 
-    def _catch_up(self) -> None:
-        model = self._model
-        with Store() as store:
-            failure = vectors.model_failure(store, model.identity)
-        if not failure or time.time() - failure[0] / 1000 > _MODEL_RETRY_SECONDS:
-            backlog.embed_all(model, Observer(), should_stop=lambda: self._model != model)
-        if model.is_fetched:
-            encoder.load(model)
-        if time.monotonic() - self._last_thorough > _THOROUGH_SECONDS:
-            self._last_thorough = time.monotonic()
-            with locks.hold("index", wait=0), Store() as store:
-                if indexing.run(store, indexing.Request(thorough=True), Observer()).events_added:
-                    self._has_work.set()
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]{1,9}", version)]

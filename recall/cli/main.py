@@ -24,6 +24,15 @@ def main(words: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if stream:
             stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    if words[:1] == ["hook"]:
+        # To an agent, another status means "block the prompt".
+        with suppress(Exception):
+            _report(words)
+        return 0
+    return _report(words)
+
+
+def _report(words: list[str]) -> int:
     try:
         return _dispatch(words)
     except RecallError as error:
@@ -50,6 +59,17 @@ def _dispatch(words: list[str]) -> int:
 
         gc.enable()
         server.serve()
+        return 0
+    if words[:1] == ["_catch_up"]:
+        from recall.background import catching_up
+
+        gc.enable()
+        catching_up.run(thorough="thorough" in words)
+        return 0
+    if words == ["hook"]:  # without the argument parser, since the agent waits for it
+        from recall.agents import hook
+
+        hook.run()
         return 0
     from recall.cli import routing
 

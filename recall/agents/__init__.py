@@ -1,0 +1,1 @@
+"""Connecting agents to recall, and recall to them."""

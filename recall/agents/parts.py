@@ -1,0 +1,169 @@
+"""The things that set-up adds to an agent's files. Each can add itself to a text, and leave it."""
+
+import os
+import shlex
+from typing import Any, NamedTuple, Protocol
+
+from recall.agents.documents import Document, Path, open_document
+from recall.paths import bundled_path, data_path
+from recall.processes import launcher_command
+
+SERVER_NAME = "recall"
+_MARK = "<!-- Written by `recall setup`, which may replace or remove this file."
+_HOOK_SECONDS = 10
+
+
+class Part(Protocol):
+    """A missing file is the empty text. Whatever is wrong with a text raises ValueError."""
+
+    @property
+    def path(self) -> str: ...
+
+    @property
+    def label(self) -> str: ...
+
+    def added_to(self, text: str) -> str: ...
+
+    def removed_from(self, text: str) -> str: ...
+
+
+def passed_variables() -> dict[str, str]:
+    """recall's own settings, which agents would not hand on."""
+    names = ("RECALL_HOME", "RECALL_MODEL", "RECALL_BACKGROUND")
+    variables = {name: os.environ[name] for name in names if os.environ.get(name)}
+    if "RECALL_HOME" in variables:
+        variables["RECALL_HOME"] = data_path()
+    if os.path.isdir(variables.get("RECALL_MODEL", "")):
+        variables["RECALL_MODEL"] = os.path.abspath(variables["RECALL_MODEL"])
+    return variables
+
+
+def shell_command(*arguments: str) -> str:
+    settings = [f"{name}={shlex.quote(value)}" for name, value in passed_variables().items()]
+    return " ".join([*settings, shlex.join(launcher_command(*arguments))])
+
+
+def _arguments_after(words: list[Any], command: str) -> list[Any] | None:
+    """What follows `recall COMMAND` in these words; None if they run something else."""
+    programs = ("recall", os.path.basename(launcher_command()[-1]))
+    for at in range(1, len(words)):
+        if words[at] == command and os.path.basename(str(words[at - 1])) in programs:
+            return words[at + 1 :]
+    return None
+
+
+class Server(NamedTuple):
+    """The MCP server's entry. What the user has added to it stays."""
+
+    path: str
+    table: str = "mcpServers"
+    defaults: tuple[tuple[str, str], ...] = ()
+    is_one_list: bool = False  # the program and its arguments, as OpenCode has them
+
+    @property
+    def label(self) -> str:
+        return f"the MCP server, `{shell_command('mcp')}`"
+
+    def added_to(self, text: str) -> str:
+        document = open_document(self.path, text)
+        place = (self.table, SERVER_NAME)
+        old = document.get(place, {})
+        extra = self._extra_arguments(document) if old else []
+        if extra is None:
+            raise ValueError(
+                f"it already has a server named {SERVER_NAME} that runs something else"
+            )
+        words = launcher_command("mcp", *extra)
+        new: dict[str, Any] = dict(self.defaults) | old
+        new |= {"command": words} if self.is_one_list else {"command": words[0], "args": words[1:]}
+        if variables := passed_variables():
+            name = "environment" if self.is_one_list else "env"
+            new[name] = document.get((*place, name), {}) | variables
+        if not old:
+            document.put(place, new)
+        for key, value in new.items() if old else ():
+            if old.get(key) != value:
+                document.put((*place, key), value)
+        return document.text
+
+    def removed_from(self, text: str) -> str:
+        document = open_document(self.path, text)
+        if self._extra_arguments(document) is None:
+            return text
+        document.delete((self.table, SERVER_NAME))
+        return document.text
+
+    def _extra_arguments(self, document: Document) -> list[Any] | None:
+        command = document.get((self.table, SERVER_NAME), {}).get("command")
+        words = command if isinstance(command, list) else [command]
+        return _arguments_after(words + document.get((self.table, SERVER_NAME, "args"), []), "mcp")
+
+
+class Hook(NamedTuple):
+    """`recall hook`, run by Claude Code at one event."""
+
+    path: str
+    event: str
+
+    @property
+    def label(self) -> str:
+        return f"the {self.event} hook, `{shell_command('hook')}`"
+
+    def added_to(self, text: str) -> str:
+        document = open_document(self.path, text)
+        command = shell_command("hook")
+        if place := self._find(document):
+            if document.get(place, {})["command"] != command:
+                document.put((*place, "command"), command)
+        else:
+            groups = ("hooks", self.event)
+            hook = {"type": "command", "command": command, "timeout": _HOOK_SECONDS}
+            document.put((*groups, len(document.get(groups, []))), {"hooks": [hook]})
+        return document.text
+
+    def removed_from(self, text: str) -> str:
+        document = open_document(self.path, text)
+        while place := self._find(document):
+            is_alone = len(document.get(place[:-1], [])) == 1
+            document.delete(place[:-2] if is_alone else place)
+            text = document.text
+        return text
+
+    def _find(self, document: Document) -> Path | None:
+        for number in range(len(document.get(("hooks", self.event), []))):
+            hooks = ("hooks", self.event, number, "hooks")
+            for index, hook in enumerate(document.get(hooks, [])):
+                if isinstance(hook, dict) and _is_own_hook(str(hook.get("command"))):
+                    return (*hooks, index)
+        return None
+
+
+def _is_own_hook(command: str) -> bool:
+    """Whether it runs `recall hook` and nothing else."""
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        words = list(lexer)
+    except ValueError:
+        return False
+    return _arguments_after(words, "hook") == [] and {";", "&&", "||", "|", "&"}.isdisjoint(words)
+
+
+class Copy(NamedTuple):
+    """A bundled Markdown file, such as the skill."""
+
+    path: str
+    original: str  # relative to the bundled files
+    label: str
+
+    def added_to(self, text: str) -> str:
+        with open(bundled_path(self.original), encoding="utf-8") as file:
+            content = file.read()
+        if text == content:  # installed some other way, which is left to look after it
+            return text
+        if text and _MARK not in text:
+            raise ValueError("it was not written by `recall setup`")
+        return f"{content}\nOn this machine, `recall` is `{shell_command()}`.\n\n{_MARK} -->\n"
+
+    def removed_from(self, text: str) -> str:
+        return "" if _MARK in text else text

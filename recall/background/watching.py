@@ -1,0 +1,103 @@
+"""Storing history as it is written. The paths watched are those that a query would check."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from recall import locks
+from recall.background.work import logging_failures
+from recall.ingest import freshness, indexing
+from recall.progress import Observer
+from recall.sources.survey import Survey
+from recall.store.database import Store
+
+_QUIET_MS = 200  # changes are gathered until there is a pause this long,
+_GATHER_MS = 600  # or for this long at most
+_CHECK_SECONDS = 60  # for changes that raise no event, as on a network drive
+_POLL_SECONDS = 1  # while the system refuses to watch
+_MOST_FOLDERS = 4_000  # macOS takes 4,096 in one stream, and Linux has a quota for each user
+
+
+class Targets(NamedTuple):
+    folders: frozenset[str]  # each is watched without its subfolders
+    paths: frozenset[str]  # a change counts if it is to one of these, or directly inside one
+
+    def include(self, path: str) -> bool:
+        return path in self.paths or os.path.dirname(path) in self.paths
+
+
+def targets_for(watched: list[str]) -> Targets:
+    paths, last_changed = set(), dict[str, float]()
+    for path in map(os.path.realpath, watched):
+        # For a path that does not exist yet, the news is that its first missing part appears.
+        while not os.path.exists(os.path.dirname(path)):
+            path = os.path.dirname(path)
+        paths.add(path)
+        folder = path if os.path.isdir(path) else os.path.dirname(path)
+        changed = os.path.getmtime(path if os.path.exists(path) else folder)
+        last_changed[folder] = max(changed, last_changed.get(folder, 0))
+    liveliest = sorted(last_changed, key=last_changed.__getitem__)[-_MOST_FOLDERS:]
+    return Targets(frozenset(liveliest), frozenset(paths))
+
+
+class Watcher:
+    def __init__(self, on_news: Callable[[], None]) -> None:
+        self._on_news = on_news
+        self._stop: threading.Event | None = None
+        self._targets = targets_for([])
+
+    def switch(self, is_on: bool) -> None:
+        if is_on and not self._stop:
+            self._stop = threading.Event()
+            threading.Thread(target=self._run, args=(self._stop,), daemon=True).start()
+        elif self._stop and not is_on:
+            self._stop.set()
+            self._stop = None
+
+    def _run(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            pause = _CHECK_SECONDS
+            with logging_failures():
+                pause = self._watch_folders(stop)
+            stop.wait(pause)
+
+    def _watch_folders(self, stop: threading.Event) -> int:
+        """Watch until other folders need watching. Returns how long to wait before that."""
+        from watchfiles import watch
+
+        try:
+            self._catch_up()
+            folders = self._targets.folders
+            # The first round always looks, for what was written while the watch was set up.
+            next_check = 0.0
+            for changes in watch(
+                *folders,
+                watch_filter=lambda _, path: self._targets.include(path),
+                recursive=False,
+                step=_QUIET_MS,
+                debounce=_GATHER_MS,
+                rust_timeout=_GATHER_MS,
+                yield_on_timeout=True,
+                stop_event=stop,
+                ignore_permission_denied=True,
+            ):
+                if changes or time.monotonic() >= next_check:
+                    next_check = time.monotonic() + _CHECK_SECONDS
+                    self._catch_up()
+                # A folder that was replaced has lost its watch.
+                is_replaced = any(kind.name == "added" and p in folders for kind, p in changes)
+                if is_replaced or self._targets.folders != folders:
+                    break
+        except OSError:  # a folder went just now, or the quota of watches is used up
+            return _POLL_SECONDS
+        return 0
+
+    def _catch_up(self) -> None:
+        with locks.hold("index"), Store() as store:
+            if not freshness.is_current(store):
+                indexing.run(store, indexing.Request(), Observer())
+                self._on_news()
+            lists = Survey.load(store).watchlists.values()
+        self._targets = targets_for([path for paths, *_ in lists for path in paths])
