@@ -19,9 +19,16 @@ def load() -> dict[str, Any]:
 
     try:
         with open(path, encoding="utf-8-sig") as file:
-            return _lower_keys(tomllib.loads(file.read()))
-    except (OSError, ValueError) as error:
+            table = _lower_keys(tomllib.loads(file.read()))
+    except (OSError, ValueError, RecursionError) as error:
         raise RecallError(f"cannot read {path}: {error}. Save it as TOML in UTF-8.") from error
+    # Passing over a slip here would store what the user meant to hide.
+    redact = table.get("redact", {})
+    if "patterns" in table or not isinstance(redact, dict) or redact.keys() - {"patterns"}:
+        raise RecallError(
+            f"in {path}, write `redact.patterns` as `patterns = [...]` under [redact]."
+        )
+    return table
 
 
 def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
@@ -43,6 +50,14 @@ def get(name: str, default: Value) -> Value:
             f"`{name}` in {config_path('config.toml')} must be {_TYPE_NAMES[type(default)]}."
         )
     return value
+
+
+def get_texts(name: str) -> list[str]:
+    """The setting with this dotted name, which is a list of texts."""
+    texts: list[str] = get(name, [])
+    if not all(isinstance(text, str) for text in texts):
+        raise RecallError(f"each of `{name}` in {config_path('config.toml')} must be in quotes.")
+    return texts
 
 
 def background_allowed() -> bool:

@@ -6,6 +6,20 @@ from recall.compression import zstd
 from recall.store.connection import value
 
 _CACHED_BLOCKS = 16
+_LARGEST_BLOCK = 512 << 20  # beyond what any reader can hand over, so a sign of damage
+_CHECKSUM: dict[int, int] = {zstd.CompressionParameter.checksum_flag: 1}
+
+
+def unpack(block: int, packed: bytes) -> bytes:
+    try:
+        if (zstd.get_frame_info(packed).decompressed_size or 0) <= _LARGEST_BLOCK:
+            unpacker = zstd.ZstdDecompressor()
+            data = unpacker.decompress(packed, _LARGEST_BLOCK)
+            if unpacker.eof:
+                return data
+    except zstd.ZstdError as error:
+        raise apsw.CorruptError(f"block {block}: {error}") from error
+    raise apsw.CorruptError(f"block {block} has the wrong length")
 
 
 class BlockReader:
@@ -17,11 +31,8 @@ class BlockReader:
         data = self._recent.pop(block, None)
         if data is None:
             packed = value(self._history, "SELECT data FROM blocks WHERE id = ?", (block,))
-            try:
-                # None: purged since the caller read the event.
-                data = b"" if packed is None else zstd.decompress(packed)
-            except zstd.ZstdError as error:
-                raise apsw.CorruptError(f"block {block}: {error}") from error
+            # None: purged since the caller read the event.
+            data = b"" if packed is None else unpack(block, packed)
             if len(self._recent) >= _CACHED_BLOCKS:
                 del self._recent[next(iter(self._recent))]
         self._recent[block] = data
@@ -66,6 +77,7 @@ class BlockWriter:
     def flush(self) -> None:
         if self._block is not None:
             self._history.execute(
-                "UPDATE blocks SET data = ? WHERE id = ?", (zstd.compress(self._data), self._block)
+                "UPDATE blocks SET data = ? WHERE id = ?",
+                (zstd.compress(self._data, options=_CHECKSUM), self._block),
             )
         self._block, self._data, self._starts = None, bytearray(), {}

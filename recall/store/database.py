@@ -21,9 +21,10 @@ class Store:
         self.search_path = data_path("search.db")
         try:
             self._open_history()
+            self.blocks = BlockReader(self.history)
+            self._bring_up_to_date()
         except apsw.Error as error:
             raise connection.explain(error) from error
-        self.blocks = BlockReader(self.history)
 
     def _open_history(self) -> None:
         try:
@@ -41,16 +42,26 @@ class Store:
                 "Make that folder writable, or set RECALL_HOME to another."
             )
         self.history = connection.connect(self.history_path, self.writable)
-        is_old = history_schema.version_of(self.history, self.history_path) < history_schema.VERSION
-        if is_old and not self.writable:
-            raise RecallError(
-                f"the store in {data_path()} needs an upgrade but is read-only here. "
-                "Run `recall index` where it can be written."
-            )
-        if is_old:
+
+    def _bring_up_to_date(self) -> None:
+        """Nothing reads an older format, or text that newer redaction rules have not seen."""
+        if history_schema.version_of(self.history, self.history_path) < history_schema.VERSION:
+            self.require_writable("needs an upgrade but is")
             history_schema.migrate(self.history)
         if self.writable:
             connection.prepare_for_writing(self.history)
+        if connection.get_meta(self.history, "redaction") < history_schema.REDACTION_VERSION:
+            self.require_writable("needs an upgrade but is")
+            from recall.store import scrubbing
+
+            scrubbing.adopt_built_in_rules(self)
+
+    def require_writable(self, state: str = "is") -> None:
+        if not self.writable:
+            raise RecallError(
+                f"the store in {data_path()} {state} read-only here. "
+                "Run recall where it can be written."
+            )
 
     @property
     def search(self) -> apsw.Connection:

@@ -9,6 +9,11 @@ from recall.store.connection import enable_wal, set_meta, transaction, value
 
 APPLICATION_ID = 0x52434C48  # "RCLH"
 
+# Raised whenever the built-in rules find more. Text stored under a lower one is then scrubbed.
+REDACTION_VERSION = 1
+
+IMPORTED = -1  # as units.reader: it was read by another store, and is never looked for here
+
 # Values of events.standing.
 LIVE = 0
 SUPERSEDED = 1  # no longer in its source; still shown and searched
@@ -109,6 +114,7 @@ CREATE TABLE events (
 );
 CREATE INDEX events_by_key ON events (key) WHERE key IS NOT NULL;
 CREATE INDEX events_by_time ON events (time);
+CREATE INDEX events_hidden ON events (session) WHERE shadowed OR standing = 2;
 
 -- What an event shows of a file. Both texts lie in the event's block.
 CREATE TABLE file_changes (
@@ -126,6 +132,13 @@ CREATE TABLE file_changes (
 CREATE INDEX file_changes_by_file ON file_changes (file);
 
 CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE);
+
+-- What must not be stored again, as hashes. See marks.py.
+CREATE TABLE purged (mark INTEGER PRIMARY KEY);
+
+-- What the present .recallignore keeps out, to be read again when that changes.
+CREATE TABLE ignored_units (unit INTEGER PRIMARY KEY);
+CREATE TABLE ignored_sessions (mark INTEGER PRIMARY KEY);
 """
 
 # Format version N is what the first N steps make. A released step is never edited.
@@ -161,6 +174,7 @@ def migrate(db: apsw.Connection) -> None:
             db.execute(step)
         if version == 0:
             start_epoch(db)
+            set_meta(db, "redaction", REDACTION_VERSION)
         db.execute(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}")
 
 

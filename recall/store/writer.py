@@ -2,14 +2,16 @@
 
 import json
 from collections import defaultdict, deque
+from typing import NamedTuple
 
 from recall.records import TURN_OPENERS, is_prose
 from recall.store import copies, summaries, units
 from recall.store.blocks import BlockWriter
 from recall.store.connection import column, number_list, rows, value
 from recall.store.database import Store
-from recall.store.history_schema import LIVE, REPLACED, SUPERSEDED
-from recall.store.incoming import Batch, NewEvent, SessionPart
+from recall.store.gate import Gate
+from recall.store.history_schema import IMPORTED, LIVE, REPLACED, SUPERSEDED
+from recall.store.incoming import Batch, NewEvent, SessionPart, UnitName
 
 # Prose is read a little at a time, for snippets. Tool text repeats itself, as one file is read
 # and edited, and so gains from larger blocks.
@@ -19,12 +21,31 @@ _TOOL_BLOCK = 512 << 10
 _Unclaimed = dict[int, deque[tuple[int, int]]]  # digest → the rows and numbers that have it
 
 
+class Placed(NamedTuple):
+    event: NewEvent
+    number: int
+    turn: int
+    standing: int = LIVE
+
+
+class ForeignUnit(NamedTuple):
+    """Where another store read some events."""
+
+    path: str
+    key: str
+    rank: int
+    began: int | None
+
+
 class Writer:
     """Use inside a transaction, under the index lock, and call `settle` before each commit."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._db = store.history
+        self._gate = Gate(self._db)
+        self._censored: set[UnitName] = set()
+        self._partly_ignored: set[UnitName] = set()
         self._unclaimed: dict[tuple[int, int], _Unclaimed] = {}
         self._changed: set[int] = set()
         self._contested: set[int] = set()
@@ -32,18 +53,71 @@ class Writer:
         self.added = 0
 
     def write(self, batch: Batch) -> None:
+        batch = self._admitted(batch)
         unit, generation = units.record(self._db, batch)
+        is_partly_ignored = batch.unit in self._partly_ignored
+        if is_partly_ignored:
+            self._db.execute("INSERT OR IGNORE INTO ignored_units VALUES (?)", (unit,))
         if batch.restarts:
             self._unclaimed.clear()
         for part in batch.parts:
-            session = self._merge_session(batch, part)
+            session = self._merge_session(batch.unit.source, batch.rank, part)
             if part.events and self._admit(session, unit, batch.rank):
                 self._add_events(session, unit, generation, part.events)
         if batch.stamp is not None:
             self._unclaimed.clear()
             self._changed.update(units.sessions_of(self._db, unit))
-            if generation and not batch.failed:
+            if generation and not (batch.failed or is_partly_ignored):
                 self._supersede(unit, generation)
+
+    def restore(
+        self, source: str, origin: ForeignUnit, part: SessionPart, placed: list[Placed]
+    ) -> None:
+        """Add events that another store read and this one lacks. Free numbers are kept."""
+        db = self._db
+        admitted = self._gate.admit(
+            source, origin.path, part._replace(events=[p.event for p in placed])
+        )
+        if admitted is None:
+            return
+        known = value(
+            db,
+            "SELECT id FROM sessions WHERE native_id = ? AND source = ?",
+            (part.native_id, source),
+        )
+        is_local = value(
+            db,
+            "SELECT 1 FROM session_units JOIN units ON id = unit"
+            f" WHERE session = ? AND reader != {IMPORTED}",
+            (known,),
+        )
+        # What was read here is not overruled: `resume` runs in the session's project.
+        session = known if is_local else self._merge_session(source, origin.rank, admitted)
+        if not admitted.events:
+            return
+        unit = value(
+            db,
+            "INSERT INTO units (source, reader, gone, path, key, rank, began)"
+            f" VALUES (?, {IMPORTED}, 1, ?, ?, ?, ?)"
+            " ON CONFLICT DO UPDATE SET gone = 1 RETURNING id",
+            (source, *origin),
+        )
+        if not self._admit(session, unit, origin.rank):
+            return
+        free = value(db, "SELECT next_number FROM sessions WHERE id = ?", (session,))
+        kept, fresh, moved = set(map(id, admitted.events)), [], {}
+        for event, number, turn, standing in placed:
+            if id(event) in kept:
+                moved[number] = max(number, free)
+                fresh.append(Placed(event, moved[number], moved.get(turn, turn), standing))
+                free = moved[number] + 1
+        self._insert(session, unit, 0, fresh)
+        db.execute("UPDATE sessions SET next_number = ? WHERE id = ?", (free, session))
+        self._changed.add(session)
+        self._contested.add(session)
+
+    def forget_rolled_back(self) -> None:
+        self._file_ids.clear()
 
     def mark_gone(self, gone_units: list[int]) -> None:
         for unit in gone_units:
@@ -56,23 +130,39 @@ class Writer:
         summaries.update(self._store, self._changed)
         self._changed, self._contested = set(), set()
 
-    def _merge_session(self, batch: Batch, part: SessionPart) -> int:
+    def _admitted(self, batch: Batch) -> Batch:
+        """The batch without what is purged or ignored.
+
+        A unit that holds any keeps no cursor, since the plugin's state in it may quote the text.
+        """
+        ignored_before = self._gate.times_ignored
+        parts = [self._gate.admit(batch.unit.source, batch.unit.path, p) for p in batch.parts]
+        if parts != batch.parts:
+            self._censored.add(batch.unit)
+        if self._gate.times_ignored > ignored_before:
+            self._partly_ignored.add(batch.unit)
+        if batch.unit not in self._censored:
+            return batch
+        problem = "not understood" if batch.bad_lines else batch.problem
+        return batch._replace(parts=list(filter(None, parts)), cursor=None, problem=problem)
+
+    def _merge_session(self, source: str, rank: int, part: SessionPart) -> int:
         known = rows(
             self._db,
             "SELECT id, parent, (SELECT min(rank) FROM session_units JOIN units ON units.id = unit"
             " WHERE session = sessions.id) FROM sessions WHERE native_id = ? AND source = ?",
-            (part.native_id, batch.unit.source),
+            (part.native_id, source),
         )
         if not known:
             self._db.execute(
                 "INSERT INTO sessions (native_id, source) VALUES (?, ?)",
-                (part.native_id, batch.unit.source),
+                (part.native_id, source),
             )
         session, parent, best_rank = (
             known[0] if known else (self._db.last_insert_rowid(), None, None)
         )
         # What a fallback reader says of a session only fills the gaps.
-        fills_gaps = best_rank is not None and batch.rank > best_rank
+        fills_gaps = best_rank is not None and rank > best_rank
         pattern = "{0} = coalesce({0}, :{0})" if fills_gaps else "{0} = coalesce(:{0}, {0})"
         fields = ("kind", "project", "repository", "title", "parent", "relation")
         details = "json_patch(:details, details)" if fills_gaps else "json_patch(details, :details)"
@@ -127,7 +217,7 @@ class Writer:
             if turn is None or event.type in TURN_OPENERS:
                 turn = own_number
             if row is None:
-                fresh.append((event, own_number, turn))
+                fresh.append(Placed(event, own_number, turn))
                 number += 1
             else:
                 place = (unit, generation, event.position, event.line, turn)
@@ -172,27 +262,25 @@ class Writer:
                 met.add((key, digest))
         return met
 
-    def _insert(
-        self, session: int, unit: int, generation: int, fresh: list[tuple[NewEvent, int, int]]
-    ) -> None:
+    def _insert(self, session: int, unit: int, generation: int, fresh: list[Placed]) -> None:
         db = self._db
         prose = BlockWriter(db, session, _PROSE_BLOCK)
         tools = BlockWriter(db, session, _TOOL_BLOCK)
         first = (value(db, "SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0) + 1
         event_rows, change_rows = [], []
-        for row, (event, number, turn) in enumerate(fresh, first):
+        for row, (event, *place) in enumerate(fresh, first):
             texts = prose if is_prose(event.type, event.tool) else tools
             span = (texts.next_block(), *texts.add(event.text))
-            event_rows.append((row, session, number, turn, unit, generation, *event[:12], *span))
+            event_rows.append((row, session, *place, unit, generation, *event[:12], *span))
             for ordinal, (path, action, details, old, text) in enumerate(event.changes):
                 spans = (*texts.add(old), *texts.add(text))
                 change_rows.append((row, ordinal, self._file_id(path), action, details, *spans))
         prose.flush()
         tools.flush()
         db.executemany(
-            "INSERT INTO events (id, session, number, turn, unit, generation, type, time, tool,"
-            " call, shell, error, branch, copied, key, digest, position, line,"
-            f" block, start, length) VALUES ({', '.join('?' * 21)})",
+            "INSERT INTO events (id, session, number, turn, standing, unit, generation, type,"
+            " time, tool, call, shell, error, branch, copied, key, digest, position, line,"
+            f" block, start, length) VALUES ({', '.join('?' * 22)})",
             event_rows,
         )
         db.executemany("INSERT INTO file_changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", change_rows)

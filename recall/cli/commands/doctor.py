@@ -10,11 +10,12 @@ _STYLES = {"ok": "green", "note": "dim", "warning": "yellow", "fault": "red"}
 
 
 def arguments(parser: options.Parser) -> None:
+    parser.add_argument("--fix", action="store_true", help="rebuild a damaged search.db")
     options.add_format(parser)
 
 
 def run(args: argparse.Namespace, terminal: Terminal) -> int:
-    findings = checks.run_all(terminal)
+    findings = checks.run_all(terminal, args.fix)
 
     def as_text(finding: Finding) -> str:
         level = terminal.paint(f"{finding.level:<8}", _STYLES[finding.level])

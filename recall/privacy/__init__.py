@@ -1,0 +1,1 @@
+"""Forgetting, keeping out, and moving history between machines."""

@@ -1,0 +1,181 @@
+"""`recall export` and `recall import`."""
+
+import shutil
+
+import pytest
+from support import Home
+from traces import query, session_ids, texts, traces
+
+
+@pytest.fixture
+def move(home, tmp_path, monkeypatch):
+    """Goes to another machine, by name."""
+
+    def to(name):
+        (tmp_path / name).mkdir(exist_ok=True)
+        monkeypatch.setenv("HOME", str(tmp_path / name))
+        return Home(tmp_path / name)
+
+    return to
+
+
+def everything(home):
+    return {name: home.events(name) for name in session_ids(home)}
+
+
+def test_a_backup_restores_every_event_and_a_second_import_adds_nothing(home, move):
+    home.copy_sample("claude")
+    home.copy_sample("codex")
+    before = everything(home)
+    changes = (
+        "SELECT path, action, details, old_length, text_length FROM file_changes"
+        " JOIN files f ON f.id = file JOIN events e ON e.id = event WHERE standing < 2"
+    )
+    home.run("export", "--to", "backup")
+    assert (home.path / "backup").stat().st_mode & 0o777 == 0o600
+
+    server = move("server")
+    assert server.json("import", "--from", "backup")["events"] == sum(map(len, before.values()))
+    assert server.json("import", "--from", "backup")["events"] == 0
+    assert everything(server) == before
+    theirs, ours = (query(place.data / "history.db", changes) for place in (server, home))
+    assert ours
+    assert sorted(map(repr, theirs)) == sorted(map(repr, ours))
+    assert move("home").json("import", "--from", "backup")["events"] == 0
+
+
+def test_one_search_covers_both_machines_as_they_go_on(home, move):
+    laptop = home.claude().user("wombat on the laptop").user("again").user("again")
+    home.run("export", "--to", "first")
+    laptop.user("and later")
+    home.run("export", "--to", "second")
+
+    server = move("server")
+    own = server.claude().user("wombat on the server")
+    for backup in ("first", "second", "first"):
+        server.run("import", "--from", backup)
+    assert {hit["session"] for hit in server.search("wombat")} == {laptop.id, own.id}
+    expected = ["wombat on the laptop", "again", "again", "and later"]
+    assert texts(server, laptop.id) == expected
+
+    shutil.copy(laptop.user("then copied").path, own.path.parent)
+    assert texts(server, laptop.id) == [*expected, "then copied"]
+    assert not any(session["source_gone"] for session in server.results("sessions"))
+
+
+def test_what_was_purged_stays_out_after_a_restore_but_a_backup_deletes_nothing(home, move):
+    doomed, kept = home.claude().user("wombat"), home.claude().user("ordinary")
+    home.run("export", "--to", "before")
+    home.run("purge", "--session", doomed.id, "--yes")
+    home.run("export", "--to", "after")
+    assert "wombat" not in traces(home.path / "after")
+
+    fresh = move("fresh")
+    fresh.run("import", "--from", "after")
+    fresh.run("import", "--from", "before")
+    assert session_ids(fresh) == {kept.id}
+
+    server = move("server")
+    same = server.claude(doomed.name).user("wombat")
+    server.run("import", "--from", "after")
+    assert texts(server, same.user("more").id) == ["wombat", "more"]
+
+
+def test_this_machines_rules_apply_to_what_is_imported(home, move):
+    home.claude(project="/work/secret").user("wombat")
+    shown = home.claude().user("badge ZQ-771204")
+    home.run("export", "--to", "backup")
+    server = move("server")
+    server.write(".recall/.recallignore", "secret")
+    server.write(".recall/config.toml", "redact.patterns = ['ZQ-\\d+']")
+    server.run("import", "--from", "backup")
+    assert everything(server).keys() == {shown.id}
+    assert not [word for word in ("wombat", "771204") if word in traces(server.data)]
+
+
+def test_insights_travel_and_replace_nothing(home, move):
+    home.claude().user("hello")
+    for name in ("api/one.md", "two.md"):
+        home.write(f".local/share/recall/insights/{name}", "theirs")
+    home.run("export", "--to", "backup")
+    server = move("server")
+    own = server.write(".local/share/recall/insights/two.md", "ours")
+    server.run("import", "--from", "backup")
+    assert ((own.parent / "api/one.md").read_text(), own.read_text()) == ("theirs", "ours")
+
+
+def test_a_backup_brings_nothing_that_recall_would_run_or_read(home, move):
+    shared, other = home.claude().user("hello"), home.claude().user("world")
+    home.run("export", "--to", "backup")
+    query(
+        home.path / "backup",
+        """
+        INSERT INTO sources VALUES ('claude', 'planted {id}');
+        INSERT INTO locations VALUES ('claude', '/planted');
+        UPDATE sessions SET project = '/moved', details = '{"link": "planted://"}';
+        INSERT INTO attachments VALUES ('insights/../../../../.recall/plugins/planted.lua', 'x'),
+            ('insights/planted.lua', 'x'), ('../planted.md', 'x');
+        """,
+    )
+    server = move("server")
+    server.claude(shared.name).user("hello")
+    server.run("import", "--from", "backup")
+    sessions = {session["id"]: session for session in server.results("sessions")}
+    assert sessions[shared.id]["project"] == shared.project
+    assert sessions[shared.id]["resume"] == f"claude --resume {shared.name}"
+    assert sessions[other.id]["resume"] is None
+    assert "planted" not in traces(server.data)
+    assert not list(server.path.rglob("planted*"))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE blocks SET data = x'00' WHERE session = 1",
+        "DELETE FROM blocks WHERE session = 1",
+        "UPDATE events SET time = 1e30 WHERE session = 1",
+        "UPDATE events SET type = 'odd' WHERE session = 1",
+        "UPDATE sessions SET details = '[' WHERE id = 1",
+        "DELETE FROM units WHERE id = 1",
+    ],
+)
+def test_a_damaged_session_costs_only_itself(home, move, damage):
+    home.claude("a").user("first")
+    home.run("index")
+    sound = home.claude("b").user("second")
+    home.run("export", "--to", "backup")
+    query(home.path / "backup", damage)
+    server = move("server")
+    assert "left out 1 session" in server.run("import", "--from", "backup", status=1).stderr
+    assert session_ids(server) == {sound.id}
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        ("PRAGMA user_version = 99", "newer recall"),
+        ("PRAGMA application_id = 7", "not a recall backup"),
+        ("CREATE VIEW more AS SELECT 1", "not a recall backup"),
+        ("DROP TABLE purged", "nothing was changed"),
+    ],
+)
+def test_a_file_that_cannot_be_trusted_is_refused(home, move, change, complaint):
+    home.claude().user("hello")
+    home.run("export", "--to", "backup")
+    query(home.path / "backup", change)
+    server = move("server")
+    assert complaint in server.run("import", "--from", "backup", status=1).stderr
+    assert session_ids(server) == set()
+
+
+def test_wrong_paths_get_a_reason_and_lose_nothing(home):
+    notes = home.write("notes.txt", "mine")
+    assert "--force" in home.run("export", "--to", notes, status=1).stderr
+    assert "not a recall backup" in home.run("import", "--from", notes, status=1).stderr
+    assert notes.read_text() == "mine"
+    assert "no file" in home.run("import", "--from", "missing", status=1).stderr
+    assert "cannot write" in home.run("export", "--to", "no/folder", status=1).stderr
+    store = home.data / "history.db"
+    assert "store itself" in home.run("export", "--to", store, "--force", status=1).stderr
+    home.run("export", "--to", notes, "--force")
+    assert home.json("import", "--from", notes)["events"] == 0

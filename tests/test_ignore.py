@@ -1,0 +1,105 @@
+"""`.recallignore` keeps projects and files out."""
+
+import json
+
+import pytest
+from traces import session_ids, texts, traces
+
+from recall.privacy.ignore import IgnoreRules
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_covered"),
+    [
+        ("secret", True),
+        ("secret/", True),
+        ("~/work/secret", True),
+        ("$HOME/work/", True),
+        ("{home}/work/*", True),
+        ("work/secret", True),
+        ("**/sec*", True),
+        ("work/secret/**", True),
+        ("\ufeff# mine\r\n\r\n  SECRET \r\n", True),
+        ("other\rsecret\r", True),
+        ("sec", False),
+        ("# secret", False),
+        ("~/secret", False),
+        ("secret/docs", False),
+        ("~/work/*\n!secret", False),
+    ],
+)
+def test_patterns_over_a_project(home, lines, is_covered):
+    home.write(".recall/.recallignore", lines.replace("{home}", str(home.path)))
+    assert IgnoreRules().covers_project(f"{home.path}/work/secret") == is_covered
+
+
+def test_a_link_and_its_target_are_the_same_place(home):
+    (home.path / "real").mkdir()
+    (home.path / "link").symlink_to("real")
+    for named, used in (("real", "link"), ("link", "real")):
+        home.write(".recall/.recallignore", f"~/{named}")
+        assert IgnoreRules().covers_project(f"{home.path}/{used}/app")
+
+
+def test_a_project_stays_out_until_its_line_is_removed(home):
+    ignore = home.write(".recall/.recallignore", "secret\n")
+    hidden = home.claude(project="/work/secret/api").user("wombat")
+    hidden.append(json.dumps({"type": "ai-title", "aiTitle": "numbat"}).encode() + b"\n")
+    shown = home.claude().user("ordinary")
+    assert session_ids(home) == {shown.id}
+    hidden.user("wombat again")
+    assert session_ids(home) == {shown.id}
+    assert not [word for word in ("wombat", "numbat", "secret") if word in traces(home.data)]
+
+    ignore.write_text("")
+    assert texts(home, hidden.id) == ["wombat", "wombat again"]
+
+
+@pytest.mark.parametrize("sample", ["claude", "codex"])
+def test_titles_and_prompts_in_side_files_stay_out_too(home, sample):
+    home.copy_sample(sample)
+    home.write(".recall/.recallignore", "/home/dev\n")
+    assert [row["id"] for row in home.results("sessions")] == []
+
+
+def test_a_file_stays_out_with_the_result_of_reading_it(home):
+    ignore = home.write(".recall/.recallignore", ".env\n/private/\n")
+    session = home.claude().user("look")
+    read = {"type": "tool_use", "id": "r", "name": "Read", "input": {"file_path": "/x/.env"}}
+    session.append(session.line("assistant", [read]))
+    home.run("index")
+    result = {"type": "tool_result", "tool_use_id": "r", "content": "wombat"}
+    session.append(session.line("user", [result]))
+    session.tool("Write", {"file_path": f"{session.project}/private/a", "content": "numbat"}, "ok")
+    assert texts(home, session.assistant("done").id) == ["look", "done"]
+    assert not [word for word in ("wombat", "numbat") if word in traces(home.data)]
+
+    ignore.unlink()
+    restored = texts(home, session.id)
+    assert (len(restored), restored[2], restored[-1]) == (6, "wombat", "done")
+
+
+def test_doctor_points_to_what_is_stored_and_now_covered(home):
+    hidden = home.claude(project="/work/secret").user("wombat")
+    mixed = home.claude().user("look")
+    mixed.tool("Write", {"file_path": "/x/id.pem", "content": "numbat"}, "dingo")
+    home.run("index")
+    home.write(".recall/.recallignore", "secret\n*.pem\n")
+    home.run("index", "--reset")
+    assert not home.events(hidden.id)[0]["superseded"]
+    report = home.run("doctor", status=None).stdout
+    assert "covers 3 stored events in 2 sessions" in report
+    assert "recall purge --ignored" in report
+
+    home.run("purge", "--ignored", "--yes")
+    assert texts(home, mixed.id) == ["look"]
+    assert not [word for word in ("wombat", "numbat", "dingo") if word in traces(home.data)]
+    assert "covers nothing" in home.run("doctor", status=None).stdout
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "latin-1"])
+def test_an_unreadable_list_lets_nothing_in(home, encoding):
+    home.write(".recall/.recallignore", "secret\ncafé\n".encode(encoding))
+    home.claude(project="/work/secret").user("wombat")
+    assert "UTF-8" in home.run("index", status=1).stderr
+    assert "wombat" not in traces(home.data)

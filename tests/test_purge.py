@@ -1,0 +1,160 @@
+"""`recall purge`: what it names goes for good, and nothing else does."""
+
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+from support import RECALL
+from traces import query, session_ids, texts, traces
+
+
+def titled(session, title):
+    return session.append(json.dumps({"type": "ai-title", "aiTitle": title}).encode() + b"\n")
+
+
+def fork_of(home, origin):
+    fork = home.claude(start="2026-03-13T10:00:00Z")
+    return fork.append(origin.path.read_bytes()).user("only in the fork")
+
+
+@pytest.fixture
+def pair(home):
+    doomed = home.claude("doomed", "/work/quokka", "2026-03-10T10:00:00Z").user("wombat plan")
+    doomed.tool("Write", {"file_path": "/work/numbat.txt", "content": "dingo"}, "written")
+    titled(doomed, "Platypus title")
+    return doomed, home.claude("kept").user("ordinary words")
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [("--session", "doomed"), ("--project", "quokka"), ("--date", "2026-03-10")],
+    ids=lambda choice: choice[0],
+)
+def test_purged_history_leaves_no_trace_and_never_returns(home, pair, choice):
+    doomed, kept = pair
+    words = ("wombat", "numbat", "dingo", "platypu")
+    home.run("export", "--to", "backup")
+    assert all(word in traces(home.data) for word in words)
+
+    assert "claude:doomed" in home.run("purge", *choice, "--yes").stdout
+    assert not [word for word in words if word in traces(home.data)]
+    home.run("index", "--reset")
+    doomed.path.rename(doomed.path.parent.parent / doomed.path.name)
+    home.run("import", "--from", "backup")
+    assert session_ids(home) == {kept.id}
+    assert not [word for word in words if word in traces(home.data)]
+    assert [hit["session"] for hit in home.search("ordinary")] == [kept.id]
+
+
+def test_nothing_goes_without_a_yes(home, pair):
+    doomed, kept = pair
+    assert "--yes" in home.run("purge", "--session", "doomed", status=1).stderr
+    (row,) = home.results("purge", "--session", "doomed", "--dry-run", "--yes")
+    assert (row["id"], row["affected"], row["whole"]) == (doomed.id, 3, True)
+    for answer, left in ((b"\n", {doomed.id, kept.id}), (b"y\n", {kept.id})):
+        keyboard, terminal = pty.openpty()
+        os.write(keyboard, answer)
+        subprocess.run([RECALL, "purge", "--session", "doomed"], stdin=terminal, timeout=60)
+        os.close(keyboard)
+        os.close(terminal)
+        assert session_ids(home) == left
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        (),
+        ("--text", " "),
+        ("--source", "claude", "--session", ""),
+        ("--source", "claude", "--type", "user"),
+        ("--ignored", "--source", "claude"),
+    ],
+)
+def test_a_purge_that_names_nothing_clearly_is_refused(home, pair, words):
+    home.run("purge", *words, "--yes", status=2)
+    assert len(session_ids(home)) == 2
+
+
+def test_text_takes_only_its_events_and_the_session_goes_on(home):
+    session = home.claude().user("first").assistant("Ask Dr\nWombat  Müller").user("third")
+    session.tool("Write", {"file_path": "/a.txt", "content": "neighbour"}, "written")
+    session.tool(
+        "Edit", {"file_path": "/a.txt", "old_string": "dr wombat müller", "new_string": "x"}
+    )
+    home.run("purge", "--text", "DR WOMBAT MÜLLER", "--yes")
+    fork = fork_of(home, session)
+    events = home.events(session.user("later").id)
+    assert [event["index"] for event in events] == [0, 2, 3, 4, 6, 7]
+    assert [events[index]["text"] for index in (0, 1, -1)] == ["first", "third", "later"]
+    assert not any(event["superseded"] for event in events)
+    assert texts(home, fork.id)[:2] == ["first", "third"]
+    assert "wombat" not in traces(home.data)
+    assert "neighbour" in traces(home.data)
+
+
+def test_an_event_stays_out_when_a_plugin_words_it_differently(home):
+    session = home.claude().user("first").assistant("wombat")
+    home.run("purge", "--text", "wombat", "--yes")
+    session.path.write_text(session.path.read_text().replace("wombat", "the wombat, reworded"))
+    assert texts(home, session.id) == ["first"]
+
+
+def test_text_in_a_title_alone_takes_the_title(home, pair):
+    home.run("purge", "--text", "platypus", "--yes")
+    pair[0].user("more")
+    assert home.results("sessions", "--project", "quokka")[0]["title"] == "wombat plan"
+    assert "platypu" not in traces(home.data)
+
+
+def test_a_date_takes_that_day_only(home):
+    session = home.claude(start="2026-03-10T23:58:00Z").user("one").user("two").user("three")
+    home.run("purge", "--until", "2026-03-10", "--yes")
+    assert texts(home, session.user("four").id) == ["three", "four"]
+
+
+def test_subagents_go_along_and_a_fork_keeps_its_copies(home):
+    origin = home.claude("origin").user("shared beginning")
+    fork = fork_of(home, origin)
+    folder = ".claude/projects/-project/origin/subagents"
+    home.write(f"{folder}/agent-1.jsonl", origin.line("user", "wombat", isSidechain=True))
+    assert f"{fork.id} holds copies" in home.run("purge", "--session", "origin", "--yes").stderr
+    home.write(f"{folder}/agent-2.jsonl", origin.line("user", "numbat", isSidechain=True))
+    assert session_ids(home) == {fork.id}
+    assert [hit["session"] for hit in home.search("beginning")] == [fork.id]
+
+
+@pytest.mark.parametrize("source", ["claude", "codex"])
+def test_a_source_goes_with_its_fallback_files_and_titles(home, source):
+    home.copy_sample("claude")
+    home.copy_sample("codex")
+    others = {name for name in session_ids(home) if not name.startswith(source)}
+    home.run("purge", "--source", source, "--yes")
+    home.run("index", "--reset")
+    assert session_ids(home) == others
+    sources = query(home.data / "history.db", "SELECT DISTINCT source FROM sessions")
+    assert (source,) not in sources
+
+
+def test_vectors_of_purged_text_go_and_the_others_stay(home, pair, model):
+    def vectors():
+        return query(home.data / "search.db", "SELECT count(*) FROM vectors")[0][0]
+
+    home.run("index", "--wait")
+    assert vectors() == 3
+    home.run("purge", "--session", "doomed", "--yes")
+    assert vectors() == 1
+
+
+def test_nothing_is_left_in_the_logs_that_another_process_keeps_open(home, pair):
+    from recall.store.database import Store
+
+    with Store() as store:
+        store.search.execute("SELECT count(*) FROM events").fetchall()
+        home.run("index")
+        assert (home.data / "history.db-wal").stat().st_size
+        home.run("purge", "--session", "doomed", "--yes")
+        # Looked at from another process: closing a file here would drop SQLite's locks on it.
+        subprocess.run(["cp", "-R", home.data, home.path / "copy"], check=True)
+    assert "wombat" not in traces(home.path / "copy")

@@ -1,0 +1,203 @@
+"""Secrets are masked wherever they stand, and nothing else is."""
+
+import json
+import re
+
+import pytest
+import xxhash
+from hypothesis import given
+from hypothesis import strategies as st
+from support import REPOSITORY
+from traces import query, texts, traces
+
+from recall.ingest.redaction import Redactor
+from recall.ingest.secret_rules import RULES
+from recall.store.history_schema import REDACTION_VERSION
+
+BODY = "u4Kd9Qw2Zr7Xb5Mn8Lc3Vt6Hy1Pj0SfGe2Wa"
+TOKEN = "ghp" + "_" + BODY
+KEY_LINE = (BODY + BODY[::-1])[:64]
+BEGIN, END = (f"-----{word} RSA PRIVATE" + " KEY-----" for word in ("BEGIN", "END"))
+PASSWORD = "pass" + "word"
+
+redact = Redactor(with_user_patterns=False).redact_value
+
+
+def unmarked(sample):
+    return sample.replace("«", "").replace("»", "")
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
+def test_each_rule_masks_exactly_its_sample(rule):
+    expected = re.sub("(?s)«.*»", f"[REDACTED:{rule.name}]", rule.sample)
+    assert redact(unmarked(rule.sample)) == expected
+    assert redact(f"I ran this:\n{unmarked(rule.sample)}\nWhy?") == f"I ran this:\n{expected}\nWhy?"
+    assert redact(expected) == expected
+
+
+@pytest.mark.parametrize("rule", RULES[:-1], ids=lambda rule: rule.name)
+def test_each_sample_is_masked_inside_json_inside_json(rule):
+    secret = re.search("(?s)«(.*)»", rule.sample)[1]
+    longest = max(secret.split("\n"), key=len)
+    assert longest not in redact(json.dumps(json.dumps("x\n" + unmarked(rule.sample))))
+
+
+def test_a_change_of_rules_is_a_decision_about_stored_text():
+    digest = xxhash.xxh32_hexdigest("".join(rule.pattern for rule in RULES).encode())
+    assert (REDACTION_VERSION, digest) == (1, "DIGEST"), "raise the version if more is found"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"line\\n{TOKEN}\\nline",
+        f"a%20{TOKEN}%20b",
+        f"\x1b[31m{TOKEN}\x1b[0m",
+        f"\x1b[01;31m\x1b[Kghp_\x1b[m\x1b[K{BODY}",
+        f"\\u001b[1mghp_\\u001b[0m{BODY}",
+        f"ghp\\u005f{BODY}",
+        f"ghp_{BODY[:5]}\\\n{BODY[5:]}",
+        f"ghp_{BODY[:18]}\n{BODY[18:]}\n",
+        f"ghp_{BODY[:14]}… [truncated]",
+        f"ghp_{BODY[:14]}",
+        f"_{TOKEN}_",
+        f"{BEGIN}\n{KEY_LINE}\n{KEY_LINE[:12]}",
+        f"{BEGIN}\r\n{KEY_LINE}\r\n[output truncated]\r\n{KEY_LINE}\r\n{END}",
+        f"     1→{BEGIN}\n     2→{KEY_LINE}\n     3→{BODY[:8]}\n     4→{END}",
+        f"+{BEGIN}\n+{KEY_LINE}\n+{END}",
+        f'"{BEGIN}\\n" +\n  "{KEY_LINE}\\n" +\n  "{END}"',
+        f"{BEGIN}\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n{KEY_LINE}\n{END}",
+        f'{{"url": "postgres:\\/\\/app:{BODY}@db\\/app"}}',
+        f"redis://:{BODY}@cache:6379",
+        f"https://api.test/v1?user=a&api_key={BODY}&page=2",
+        f"Server=db;User Id=sa;Password={BODY};",
+        f"export OPENAI_API_KEY='{BODY}'",
+        f"  - STRIPE_KEY={BODY}",
+        f"x-api-key: {BODY}",
+        f"Authorization: token {BODY}",
+        f'headers = {{"Authorization": "{BODY}"}}',
+        f"//registry.test/:_authToken={BODY}",
+        f'["login", "--token", "{BODY}"]',
+        f'const clientSecret: string = "{BODY}";',
+        f"'{PASSWORD}' => '{BODY}',",
+    ],
+)
+def test_no_piece_survives_an_escape_a_cut_or_an_unusual_place(text):
+    masked = redact(text)
+    assert "[REDACTED:" in masked
+    assert not any(BODY[start : start + 6] in masked for start in range(len(BODY) - 5)), masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "commit 9f3c71e0b6d2485a9f3c71e0b6d2485a9f3c71e0",
+        "id = 4980a44d-f237-49a0-9a45-4daa799371aa",
+        f'"integrity": "sha512-{KEY_LINE}=="',
+        f"{PASSWORD} = request.form['{PASSWORD}']",
+        f"connect({PASSWORD}={PASSWORD}, token=token2)",
+        f"{PASSWORD} = sha256(raw).hexdigest()",
+        f"  {PASSWORD}: string\n  token: Uint8Array;\n",
+        f"  {PASSWORD}: form.{PASSWORD}1,",
+        f'{{"{PASSWORD}": "Enter your {PASSWORD}", "token": "identifier"}}',
+        f'print("{PASSWORD}: " + value + "!")',
+        'DB_PASSWORD=${DB_PASSWORD:?}\nAPI_KEY=your-key-here\nTOKEN="$(cat token)"\nSECRET=\n',
+        'SECRET_KEY=os.environ["SECRET_KEY"]',
+        "max_tokens=4096, PRIMARY_KEY=id, PWD=/home/dev, CACHE_KEY=v2-linux-x64-node20",
+        "--- PASS: TestTransportNegotiatesHTTP2 (0.00s)",
+        f"the --{PASSWORD} flag is deprecated; use --{PASSWORD}-stdin or --token $TOKEN",
+        "Bearer authentication needs `Bearer ${token}`; see basic configuration",
+        "postgres://user:${PGPASS}@db http://localhost:3000/@scope git@host.test:a/b.git",
+        "task-1234567890abcdef1234567890 hf_hub_download npm_package_version ASIAPACIFICREGION",
+        f'if line == "{BEGIN}" or line == "{END}":',
+        "mkdir -p build && mysql -u root -p shop",
+    ],
+)
+def test_ordinary_text_is_unchanged(text):
+    assert redact(text) == text
+
+
+def test_recalls_own_code_is_unchanged_but_for_the_rules():
+    for path in [*REPOSITORY.glob("recall/**/*.py"), *REPOSITORY.glob("plugins/*.lua")]:
+        if path.name != "secret_rules.py":
+            assert redact(path.read_text()) == path.read_text(), path
+
+
+@given(st.text(), st.sampled_from(RULES), st.text())
+def test_a_secret_is_masked_whatever_lines_surround_it(before, rule, after):
+    masked = redact(f"{before} \n{unmarked(rule.sample)}\n.{after}")
+    assert re.search("(?s)«(.*)»", rule.sample)[1] not in masked
+
+
+def test_no_field_stores_a_secret_in_full_or_incremental_reading(home):
+    session = home.claude().user(f"use {TOKEN} please")
+    home.run("index")
+    session.append(json.dumps({"type": "ai-title", "aiTitle": f"Rotate {TOKEN}"}).encode() + b"\n")
+    session.tool("Write", {"file_path": f"/tmp/{TOKEN}.env", "content": f"A={TOKEN}\n"}, TOKEN)
+    edit = {"file_path": "/tmp/a", "old_string": TOKEN, "new_string": f"b {TOKEN}"}
+    session.tool("Edit", edit, "ok").tool(f"mcp__{TOKEN}", {PASSWORD: BODY}, TOKEN, error=True)
+    session.append(f"{{broken {TOKEN}\n".encode())
+    outputs = [home.run("index"), home.run("show", session.id, "--full"), home.run("sessions")]
+    assert "Rotate [REDACTED:github-token]" in outputs[-1].stdout
+    everything = traces(home.data) + "".join(run.stdout + run.stderr for run in outputs).lower()
+    assert "please" in everything
+    assert BODY[:12].lower() not in everything
+
+
+def test_new_built_in_rules_scrub_stored_text_before_anything_is_shown(home, tmp_path, monkeypatch):
+    # A recall that does not know GitHub's tokens yet.
+    (tmp_path / "sitecustomize.py").write_text(
+        "from recall.ingest import secret_rules as s\n"
+        "from recall.store import history_schema as h\n"
+        "s.RULES = tuple(rule for rule in s.RULES if rule.name != 'github-token')\n"
+        "h.REDACTION_VERSION -= 1\n"
+    )
+    session = home.claude().user(f"use {TOKEN} please")
+    session.tool("Write", {"file_path": f"/tmp/{TOKEN}", "content": f"{TOKEN} kept"}, "written")
+    with monkeypatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(tmp_path))
+        before = texts(home, session.id)
+    assert before[0] == f"use {TOKEN} please"
+    session.path.unlink()
+
+    assert texts(home, session.id) == [t.replace(TOKEN, "[REDACTED:github-token]") for t in before]
+    assert BODY[:12].lower() not in traces(home.data)
+    assert query(home.data / "history.db", "SELECT 1 FROM meta WHERE key = 'wipe'") == []
+
+
+def test_a_users_pattern_masks_new_text_at_once_and_stored_text_after_a_yes(home):
+    session = home.claude().user("badge ZQ-771204 opens it")
+    home.run("index")
+    home.write(".recall/config.toml", "[redact]\npatterns = ['ZQ-(?P<secret>\\d+)', 'custom']\n")
+    session.user("and ZQ-990017 too")
+    masked = ["badge ZQ-[REDACTED:custom] opens it", "and ZQ-[REDACTED:custom] too"]
+    assert texts(home, session.id) == ["badge ZQ-771204 opens it", masked[1]]
+    assert "recall purge --secrets" in home.run("doctor", status=None).stdout
+
+    refused = home.run("purge", "--secrets", status=1)
+    assert "to mask: 1 event in 1 session" in refused.stderr
+    assert "771204" in traces(home.data)
+    home.run("purge", "--secrets", "--yes")
+    home.run("index", "--reset")
+    assert texts(home, session.id) == masked
+    assert "771204" not in traces(home.data)
+    assert "nothing stored matches" in home.run("purge", "--secrets").stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "complaint"),
+    [
+        ("patterns = ['(open']", "pattern 1 of `redact.patterns`"),
+        ("patterns = ['a', 'b*']", "pattern 2 of `redact.patterns`"),
+        ("patterns = [7]", "must be in quotes"),
+        ("patterns = 'one'", "must be a list"),
+        ("pattern = ['one']", "redact.patterns"),
+    ],
+)
+def test_a_bad_pattern_stops_storing_until_it_is_mended(home, setting, complaint):
+    session = home.claude().user("hello there")
+    config = home.write(".recall/config.toml", f"[redact]\n{setting}\n")
+    assert complaint in home.run("index", status=1).stderr
+    assert "hello" not in traces(home.data)
+    config.unlink()
+    assert texts(home, session.id) == ["hello there"]
