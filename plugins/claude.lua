@@ -7,6 +7,7 @@ local INJECTED_TAGS = {
   ["system_instruction"] = true, ["system-instruction"] = true,
 }
 local PROMPTS_REMEMBERED = 40
+local READ_LIMIT = 2000 -- lines of a read, and in older versions characters of a line
 
 local function table_or_empty(value)
   return type(value) == "table" and value or {}
@@ -61,32 +62,77 @@ local function typed_part(text)
   return without_reminders(text)
 end
 
--- Undoes the line numbers of a read. Returns the text and its first line's number.
+-- Undoes line numbers. Returns each run of consecutive lines, and the text that follows the last.
 local function unnumbered(text)
-  local lines, first = {}, nil
+  local runs, run, rest = {}, nil, {}
   for line in (text .. "\n"):gmatch("(.-)\n") do
-    local number, rest = line:match("^ *(%d+)\t(.*)")
-    if not number then number, rest = line:match("^ *(%d+)→(.*)") end
-    if not number then break end
-    first = first or tonumber(number)
-    lines[#lines + 1] = rest
+    local number, content = line:match("^ *(%d+)\t(.*)")
+    if not number then number, content = line:match("^ *(%d+)→(.*)") end
+    if not number then
+      run, rest[#rest + 1] = nil, line
+    elseif run then
+      run[#run + 1] = content
+    else
+      run, rest = { content, first = tonumber(number) }, {}
+      runs[#runs + 1] = run
+    end
   end
-  return table.concat(lines, "\n"), first
+  return runs, table.concat(rest, "\n")
 end
 
-local function read_of(file)
-  local whole = file.startLine == 1 and file.numLines == file.totalLines
+local function has_cut_line(text)
+  local half = READ_LIMIT // 2
+  for probe = 1, #text - half, half do -- long lines are rare, so look for one before counting
+    if (text:find("\n", probe, true) or #text + 1) - probe >= half then
+      for line in text:gmatch("[^\n]+") do
+        if utf8.len(line) == READ_LIMIT then return true end
+      end
+      break
+    end
+  end
+end
+
+local function read_of(path, text, first_line, whole)
+  local details = { normalised = true, first_line = first_line ~= 1 and first_line or nil }
+  details.cut = has_cut_line(text)
+  details.whole = whole and not details.cut or nil
+  return { action = "read", path = path, text = text, details = details }
+end
+
+local function structured_read(file)
+  return read_of(file.filePath, file.content, file.startLine, file.startLine == 1 and file.numLines == file.totalLines)
+end
+
+-- Subagents' reads have only the numbered text. One that stops short of its limit reached the end.
+local function numbered_read(text, limit)
+  local runs, rest = unnumbered(text)
+  local run = runs[1]
+  if not run then return nil end
+  local is_cut = #run == limit or rest:find("[Tt]runcated") or rest:lower():find("partial")
+  return read_of(nil, table.concat(run, "\n"), run.first, run.first == 1 and not is_cut)
+end
+
+local function edit_of(path, old, new, all)
+  local takes_newline = new == "" and old:sub(-1) ~= "\n"
   return {
-    action = "read", path = file.filePath, text = file.content,
-    details = { first_line = file.startLine, whole = whole },
+    action = "edit", path = path, old = old, text = new,
+    details = { all = all == true or nil, takes_newline = takes_newline or nil },
   }
 end
 
-local function edit_of(path, edit)
-  return {
-    action = "edit", path = path, old = edit.old_string, text = edit.new_string,
-    details = { all = edit.replace_all == true or nil },
-  }
+-- The file before a change, and the change itself where it is not the one that was asked for.
+local function change_evidence(outcome)
+  local path, files = outcome.filePath, {}
+  local before = outcome.originalFile or outcome.originalFileContents
+  if type(before) == "string" then
+    files[1] = { action = "snapshot", path = path, text = before, details = { normalised = true } }
+  end
+  if type(outcome.content) == "string" and (outcome.userModified or path:find("/memory/", 1, true)) then
+    files[#files + 1] = { action = "write", path = path, text = outcome.content }
+  elseif outcome.userModified and outcome.oldString and outcome.newString then
+    files[#files + 1] = edit_of(path, outcome.oldString, outcome.newString, outcome.replaceAll)
+  end
+  return files
 end
 
 local function tool_call(block)
@@ -97,7 +143,7 @@ local function tool_call(block)
     call.command = input.command
   elseif path and block.name == "Read" then
     call.text = path
-    call.files = { { action = "read", path = path, details = { whole = not (input.offset or input.limit) } } }
+    call.files = { { action = "read", path = path } }
   elseif path and block.name == "Write" and type(input.content) == "string" then
     call.text = path .. "\n" .. input.content
     call.files = { { action = "write", path = path, text = input.content } }
@@ -106,13 +152,16 @@ local function tool_call(block)
     call.files = {}
     for _, edit in ipairs(type(input.edits) == "table" and input.edits or { input }) do
       if type(edit.old_string) == "string" and type(edit.new_string) == "string" then
-        table.insert(call.files, edit_of(path, edit))
+        table.insert(call.files, edit_of(path, edit.old_string, edit.new_string, edit.replace_all))
         texts[#texts + 1] = edit.old_string .. "\n→\n" .. edit.new_string
       end
     end
     call.text = table.concat(texts, "\n")
   else
     call.text = recall.describe(input)
+    if block.name == "NotebookEdit" and type(input.notebook_path) == "string" then
+      call.files = { { action = "edit", path = input.notebook_path } }
+    end
   end
   return call
 end
@@ -129,23 +178,21 @@ end
 local function tool_result(block, outcome, st)
   local text = text_of(block.content)
   local result = { role = "tool_result", call = block.tool_use_id, error = block.is_error == true }
-  local is_read = st.reads[block.tool_use_id or ""]
+  local read_limit = st.reads[block.tool_use_id or ""]
   st.reads[block.tool_use_id or ""] = nil
   if text:find("^<persisted%-output>") then
     text = spilled_output(text, st) or text
   elseif type(outcome.file) == "table" and type(outcome.file.content) == "string" then
-    text, result.files = outcome.file.content, { read_of(outcome.file) }
-  elseif is_read and text:find("^ *%d+[\t\226]") then
-    local first_line
-    text, first_line = unnumbered(text)
-    result.files = { { action = "read", text = text, details = { first_line = first_line } } }
+    text, result.files = outcome.file.content, { structured_read(outcome.file) }
+  elseif read_limit and text:find("^ *%d+[\t\226]") then
+    result.files = { numbered_read(text, read_limit) }
+    text = result.files[1] and result.files[1].text or text
+  elseif read_limit and text:find("^<system%-reminder>Warning: the file exists but the contents are empty") then
+    text, result.files = "", { read_of(nil, "", 1, true) }
   else
     text = without_reminders(text)
   end
-  local before = outcome.originalFile or outcome.originalFileContents
-  if type(before) == "string" and outcome.filePath then
-    result.files = { { action = "snapshot", path = outcome.filePath, text = before } }
-  end
+  if type(outcome.filePath) == "string" then result.files = change_evidence(outcome) end
   result.text = text
   return result
 end
@@ -221,20 +268,62 @@ local function from_assistant(message, st)
       events[#events + 1] = { role = "thinking", text = block.thinking }
     elseif block.type == "tool_use" then
       events[#events + 1] = tool_call(block)
-      if block.name == "Read" and block.id then st.reads[block.id] = true end
+      if block.name == "Read" and block.id then
+        st.reads[block.id] = tonumber(table_or_empty(block.input).limit) or READ_LIMIT
+      end
     end
   end
   return events
+end
+
+-- The client shows the parts of a file that something else has changed since the agent read it.
+local function changed_file(attachment)
+  local files, texts = {}, {}
+  local length = table_or_empty(attachment.rereadEntry).contentLength
+  for index, run in ipairs((unnumbered(attachment.snippet))) do
+    local text = table.concat(run, "\n")
+    if utf8.len(text) ~= length then text = text .. "\n" end
+    files[index] = read_of(attachment.filename, text, run.first, run.first == 1 and utf8.len(text) == length)
+    files[index].details.changed, texts[index] = true, text
+  end
+  files[1] = files[1] or { action = "edit", path = attachment.filename }
+  return { role = "tool_result", tool = "file_changed", text = table.concat(texts, "…\n"), files = files }
+end
+
+-- Interactive sessions copy a file before its first edit, and at each prompt after a change.
+local function from_backups(record, st)
+  local backups = table_or_empty(table_or_empty(record.snapshot).trackedFileBackups)
+  if record.trackingPath then backups = { [record.trackingPath] = record.backup } end
+  local paths, events = {}, {}
+  for path, backup in pairs(backups) do
+    if st.backups[path] ~= backup.version and (st.project or path:find("^/")) then paths[#paths + 1] = path end
+  end
+  table.sort(paths)
+  for _, path in ipairs(paths) do
+    local backup = backups[path]
+    local name = backup.backupFileName
+    local text = name and recall.read(st.home .. "/file-history/" .. st.id .. "/" .. name)
+    st.backups[path] = backup.version
+    if backup.backupTime and (text and utf8.len(text) or not name and backup.version ~= 1) then
+      events[#events + 1] = {
+        role = "tool_result", tool = "file_backup", ts = backup.backupTime, key = path .. backup.backupTime,
+        files = { { action = "snapshot", path = path, text = text or nil } },
+      }
+    end
+  end
+  return events[1] and events
 end
 
 local function from_attachment(record, st)
   local attachment = table_or_empty(record.attachment)
   if attachment.type == "queued_command" then
     return from_user({ isSidechain = record.isSidechain, isMeta = attachment.isMeta }, attachment.prompt, st)
+  elseif attachment.type == "edited_text_file" and attachment.filename and attachment.snippet then
+    return { changed_file(attachment) }
   end
   local file = attachment.type == "file" and table_or_empty(attachment.content).file
   if type(file) == "table" and type(file.content) == "string" then
-    return { { role = "tool_result", tool = "Read", text = file.content, files = { read_of(file) } } }
+    return { { role = "tool_result", tool = "Read", text = file.content, files = { structured_read(file) } } }
   end
   return {}
 end
@@ -242,7 +331,7 @@ end
 local function begin(st)
   st.id = st.basename:gsub("^agent%-", "")
   st.is_agent_file = st.id ~= st.basename
-  st.reads, st.prompt_parents, st.summaries, st.uuids, st.chains = {}, {}, {}, {}, {}
+  st.reads, st.prompt_parents, st.summaries, st.uuids, st.chains, st.backups = {}, {}, {}, {}, {}, {}
 end
 
 -- Versions before 2.1 title a message, which may belong to another file.
@@ -286,6 +375,7 @@ local function read_record(record, st)
   if st.is_warmup or record.type == "progress" and not record.isSidechain then return nil end
   note_title(record, st)
   st.project = st.project or record.cwd
+  if record.snapshot or record.backup then return from_backups(record, st) end
 
   local message, events = table_or_empty(record.message), {}
   if record.type == "user" then
@@ -321,7 +411,10 @@ return {
       kind = "line",
       roots = { "projects" },
       glob = "*.jsonl",
-      side_files = { "{dir}/*/tool-results/*", "{dir}/../tool-results/*", "{dir}/../../../tool-results/*" },
+      side_files = {
+        "{dir}/*/tool-results/*", "{dir}/../tool-results/*", "{dir}/../../../tool-results/*",
+        "{home}/file-history/*/*",
+      },
       fields = {
         "type", "subtype", "uuid", "parentUuid", "timestamp", "sessionId", "requestSessionId", "cwd",
         "version", "isSidechain", "isMeta", "isCompactSummary", "forkedFrom.sessionId",
@@ -333,6 +426,10 @@ return {
         "toolUseResult.filePath", "toolUseResult.originalFile", "toolUseResult.originalFileContents",
         "toolUseResult.file.filePath", "toolUseResult.file.content", "toolUseResult.file.startLine",
         "toolUseResult.file.numLines", "toolUseResult.file.totalLines",
+        "toolUseResult.content", "toolUseResult.userModified", "toolUseResult.oldString",
+        "toolUseResult.newString", "toolUseResult.replaceAll",
+        "snapshot.trackedFileBackups", "trackingPath", "backup",
+        "attachment.filename", "attachment.snippet", "attachment.rereadEntry.contentLength",
         "attachment.type", "attachment.isMeta", "attachment.prompt.text", "attachment.content.file",
       },
       record = read_record,

@@ -36,21 +36,26 @@ local function command_of(command)
   return table.concat(command, " ")
 end
 
--- There is no read tool. Only a lone `cat FILE` is known to show a whole file.
+local function lone_path(word)
+  return word:match("^([%w_./][%w_./@+-]*)$") or word:match("^'([^']+)'$") or word:match('^"([^"$`\\]+)"$')
+end
+
+-- There is no read tool. Returns the file that a lone `cat` or `sed -n` shows, and the lines asked for.
 local function file_shown_by(command)
-  return command:match("^cat ([%w_./][%w_./-]*)$") or command:match("^cat '([^']+)'$")
-    or command:match('^cat "([^"$`\\]+)"$')
+  local first, last, word = command:match("^sed %-n ['\"]?(%d+),(%d+)p['\"]? (.+)$")
+  local path = lone_path(word or command:match("^cat (.+)$") or "")
+  return path, path and { first = tonumber(first) or 1, last = tonumber(last) }
 end
 
 local function shell_call(tool, id, command, cwd)
   local call = { role = "tool_call", tool = tool, call = id, command = command, cwd = cwd }
-  local path = file_shown_by(command)
+  local path, lines = file_shown_by(command)
   if path then
-    call.files = { { action = "read", path = path, details = { whole = true } } }
+    call.files = { { action = "read", path = path } }
   elseif command:find("apply_patch", 1, true) and command:find("*** Begin Patch", 1, true) then
     call.files = recall.patch_files(command)
   end
-  return call, path ~= nil
+  return call, lines
 end
 
 local function shell_result(id, output, exit_code, shows_file)
@@ -58,7 +63,10 @@ local function shell_result(id, output, exit_code, shows_file)
   local is_cut = output:find("truncated for persistence", 1, true) or output:find("%d+ %a+ truncated…")
     or output:find("[... omitted", 1, true)
   if shows_file and exit_code == 0 and not is_cut then
-    result.files = { { action = "read", text = output, details = { first_line = 1, whole = true } } }
+    local first, last = shows_file.first, shows_file.last
+    local whole = first == 1 and (not last or select(2, output:gsub("\n", "")) < last)
+    local details = { first_line = first ~= 1 and first or nil, whole = whole or nil }
+    result.files = { { action = "read", text = output, details = details } }
   end
   return result
 end

@@ -1,0 +1,1 @@
+"""What happened, across agents: timelines, failures, projects and symbols."""

@@ -1,0 +1,1 @@
+"""Files as agents saw and left them, rebuilt from what their tools recorded."""

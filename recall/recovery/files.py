@@ -1,0 +1,256 @@
+"""A file's content at any time, its versions, and how sure each is."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import groupby, islice
+from typing import NamedTuple
+
+from recall import times
+from recall.errors import RecallError
+from recall.filters import Filters
+from recall.records import Session
+from recall.recovery import evidence, lines, replay
+from recall.recovery.replay import State, Texts
+from recall.store import file_records, sessions
+from recall.store.database import Store
+from recall.store.file_records import Command, Record
+from recall.text import one_line
+
+REDACTED = r"\[REDACTED:[^\]\n]{1,60}\]"
+_CANDIDATES_SHOWN = 20
+_COMMANDS_NAMED = 3
+_DOUBTS_NAMED = 8
+_END_OF_TIME = 1 << 60
+_LONGEST_SESSION = 86_400_000
+
+
+class Recovered(NamedTuple):
+    path: str
+    text: str | None  # with placeholders for unseen lines; show `content`
+    certainty: str  # exact, approximate, deleted or unknown
+    reasons: list[str]
+    applied: int
+    failed: int
+    time: int | None  # of the last evidence
+    is_sure: bool  # nothing is in doubt, though the file may have been deleted since
+
+    @property
+    def content(self) -> str | None:
+        """Of a deleted file, what it last held."""
+        return self.text and lines.with_gaps_named(self.text)
+
+    def excerpt(self, first: int, last: int | None) -> str:
+        """Lines count from 1, and the last is included."""
+        chosen = lines.split(self.text or "")[first - 1 : last]
+        return lines.with_gaps_named("".join(chosen), first)
+
+
+class Transition(NamedTuple):
+    """What one event made of the file."""
+
+    record: Record
+    before: State
+    after: State
+
+
+def resolve(store: Store, typed: str, filters: Filters | None = None) -> str:
+    """The one known path that an absolute or relative path, or the end of one, means."""
+    scope = evidence.sessions_only(store, filters or Filters())
+    absolute = os.path.abspath(os.path.expanduser(typed))
+    suffix = "/" + os.path.normpath(typed).lstrip("/")
+    name = "/" + os.path.basename(absolute)
+    known = set(file_records.paths_ending(store, name, scope))
+    known |= {move.details["to"] for move in file_records.moves(store, scope)}
+    for exact in (absolute, os.path.realpath(absolute), typed):
+        if exact in known:
+            return exact
+    found = sorted(path for path in known if path.endswith(suffix))
+    found = found or sorted(path for path in known if path.lower().endswith(suffix.lower()))
+    if len(found) == 1:
+        return found[0]
+    if found:
+        problem = f"{typed} could be {len(found)} files. Give more of its path, or --repo:"
+    else:
+        found = sorted(path for path in known if path.endswith(name))
+        problem = f"no agent has read or changed {typed}."
+        problem += " These have that name:" if found else " `recall diffs` lists changed files."
+    rest = len(found) - _CANDIDATES_SHOWN
+    listed = [problem, *found[:_CANDIDATES_SHOWN], *([f"and {rest} more"] if rest > 0 else [])]
+    raise RecallError("\n  ".join(listed))
+
+
+def content_at(
+    store: Store, typed: str, at: int | None = None, filters: Filters | None = None
+) -> Recovered:
+    return Files(store, filters).history(resolve(store, typed, filters)).recover(at)
+
+
+class Files:
+    """The files that some sessions know of. Keeps what their histories share."""
+
+    def __init__(
+        self, store: Store, filters: Filters | None = None, texts: Texts | None = None
+    ) -> None:
+        self.store = store
+        self.scope = evidence.sessions_only(store, filters or Filters())
+        self.texts = texts or self.stored_texts
+        self.moves = file_records.moves(store, self.scope)
+        self._histories: dict[str, History] = {}
+        self._sessions: dict[int, Session] = {}
+
+    def stored_texts(self, record: Record) -> tuple[str | None, str | None]:
+        return (
+            file_records.text_at(self.store, record.block, record.old_span),
+            file_records.text_at(self.store, record.block, record.text_span),
+        )
+
+    def history(self, path: str) -> "History":
+        if path not in self._histories:
+            self._histories[path] = History(self, path)
+        return self._histories[path]
+
+    def session(self, row: int) -> Session:
+        if row not in self._sessions:
+            self._sessions |= sessions.by_rows(self.store, [row])
+        return self._sessions[row]
+
+    def cite(self, place: Record | Command) -> str:
+        name = sessions.short_id(self.store, self.session(place.session))
+        return f"{times.short(place.time)}, {name}#{place.number}"
+
+
+class History:
+    def __init__(self, files: Files, path: str) -> None:
+        self.files = files
+        self.path = path
+        self.records = evidence.of_file(files.store, path, files.scope, files.moves)
+        self._arrivals: dict[int, State] = {}
+
+    def until(self, at: int | None) -> list[Record]:
+        return [record for record in self.records if at is None or record.time <= at]
+
+    def state_after(self, records: list[Record]) -> State:
+        state = State()
+        for transition in self.transitions(replay.starting_points(records)):
+            state = transition.after
+        return state
+
+    def transitions(self, records: list[Record], state: State | None = None) -> Iterator[Transition]:
+        state = state or State()
+        for _, group in groupby(records, lambda r: (r.event, r.action == "snapshot", r.time)):
+            siblings = list(group)
+            first = siblings[0]
+            if first.path != self.path:
+                state = self._before_move(first)
+            elif first.action == "write" and (old := self.files.texts(first)[0]) is not None:
+                state = replay.seen(state, first, old)
+            before = state
+            for record in siblings:
+                state = replay.step(state, record, self.files.texts, siblings)
+            if first.details.get("to", self.path) != self.path:
+                state = before._replace(is_deleted=True)
+            yield Transition(first, before, state)
+
+    def _before_move(self, move: Record) -> State:
+        if move.event not in self._arrivals:
+            self._arrivals[move.event] = State()  # files that swap names must not loop
+            origin = self.files.history(move.path)
+            index = next((i for i, r in enumerate(origin.records) if r.event == move.event), 0)
+            state = origin.state_after(origin.records[:index])
+            for command, _ in islice(origin.commands(state, move.time, move), 1):
+                reason = f"before it was moved, {one_line(command.text, 60)!r} may have changed it"
+                state = state.doubting(move, reason)
+            self._arrivals[move.event] = state._replace(base=state.base and move)
+        return self._arrivals[move.event]
+
+    def recover(self, at: int | None = None) -> Recovered:
+        records = self.until(at)
+        if not records:
+            first = f" before {times.iso(self.records[0].time)}" if self.records else ""
+            reason = f"no agent recorded its content{first}"
+            return Recovered(self.path, None, "unknown", [reason], 0, 0, None, False)
+        last = records[-1]
+        recovered = self.judge(self.state_after(records), last, at)
+        if at is not None and self._is_undated(last, at):
+            reason = "its session records no times, so this is the file at the end of that session"
+            certainty = recovered.certainty.replace("exact", "approximate")
+            reasons = [*recovered.reasons, reason]
+            return recovered._replace(certainty=certainty, reasons=reasons, is_sure=False)
+        return recovered
+
+    def _is_undated(self, last: Record, at: int) -> bool:
+        session = self.files.session(last.session)
+        if session.started != session.ended or at > session.ended + _LONGEST_SESSION:
+            return False
+        return any(evidence.is_change(r) and r.session == last.session for r in self.records)
+
+    def judge(
+        self, state: State, last: Record, at: int | None, stop: Record | None = None
+    ) -> Recovered:
+        """How sure the state is at that time, or just before `stop`."""
+        cite, text = self.files.cite, state.text
+        reasons = [f"{why} ({cite(record)})" for record, why in state.doubts[:_DOUBTS_NAMED]]
+        if text is None:
+            reasons.insert(0, "no agent recorded its content")
+        elif state.is_partial:
+            reasons.insert(0, "only parts of it were read, never the whole file at once")
+        if text and (numbers := redacted_lines(text)):
+            reasons.append(f"secrets are redacted on line {', '.join(map(str, numbers))}")
+        if text and "\ufffd" in text:
+            reasons.append("it holds U+FFFD, which may stand for bytes that were not UTF-8")
+        if state.is_deleted:
+            at, stop = last.time, last
+        reasons += [
+            f"a later command {effect}: {one_line(command.text, 80)} ({cite(command)})"
+            for command, effect in islice(self.commands(state, at, stop), _COMMANDS_NAMED)
+        ]
+        is_sure = not reasons
+        certainty = "unknown" if text is None else "exact" if is_sure else "approximate"
+        if state.is_deleted:
+            moved = last.details.get("to")
+            certainty, fate = "deleted", f"moved to {moved}" if moved else "deleted"
+            reasons.insert(0, f"it was {fate} ({cite(last)})")
+        counts = int(state.applied), state.failed
+        return Recovered(self.path, text, certainty, reasons, *counts, last.time, is_sure)
+
+    def commands(
+        self, state: State, at: int | None, stop: Record | None
+    ) -> Iterator[tuple[Command, str]]:
+        """The commands since the state's whole copy that may have changed the file, and how."""
+        from recall.recovery import shell
+
+        base = state.base
+        if base is None:
+            return
+        store, until = self.files.store, _END_OF_TIME if at is None else at
+        name = os.path.basename(self.path)
+        for command in file_records.commands(
+            store, self.files.scope, *self._suspects, base.time, until
+        ):
+            if _precedes(command, base) or (stop and not _precedes(command, stop)):
+                continue
+            if not command.is_shell:
+                if name in command.text:
+                    yield command, "names it"
+            elif effect := shell.effect(command.text, self.path, command.project):
+                yield command, effect
+
+    @cached_property
+    def _suspects(self) -> tuple[list[int], list[int]]:
+        store = self.files.store
+        tail = "/".join(self.path.split("/")[-2:])
+        return file_records.sessions_near(store, self.path), file_records.calls_mentioning(store, tail)
+
+
+def _precedes(command: Command, record: Record) -> bool:
+    if command.time == record.time and command.session == record.session:
+        return command.place <= record.place
+    return command.time < record.time
+
+
+def redacted_lines(text: str) -> list[int]:
+    if "[REDACTED:" not in text:
+        return []
+    return [number for number, line in enumerate(text.split("\n"), 1) if re.search(REDACTED, line)]

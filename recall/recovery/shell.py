@@ -1,0 +1,157 @@
+"""Judging from its text whether a shell command may have changed a file."""
+
+import os
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import NamedTuple
+
+from recall.paths import is_within
+from recall.recovery import programs
+
+_TOKEN = re.compile(
+    r"""(?P<heredoc><<-?[ \t]*\\?['"]?(?P<mark>\w+)['"]?)
+    |(?P<redirect>[0-9&]?>[>|]?(?!&))
+    |[0-9]?>&[0-9-]* | \\\n | (?<!\S)\#[^\n]*
+    |(?P<end>[;&|\n()`]|\$\()
+    |(?P<word>(?:[^\s;&|()<>`'"\\$]|\$(?!\()|\\.|'[^']*+'|"(?:[^"\\]|\\.)*+")++)""",
+    re.VERBOSE | re.DOTALL,
+)
+_DEEPEST_NESTING = 3
+
+
+class Simple(NamedTuple):
+    """One program with its arguments."""
+
+    words: list[str]
+    outputs: list[str]  # where it is redirected to
+    inputs: list[str]  # its here-documents
+
+
+@lru_cache(maxsize=4096)
+def parse(command: str) -> list[Simple]:
+    found = [Simple([], [], [])]
+    waiting: list[tuple[str, Simple]] = []
+    position, is_redirected = 0, False
+    while token := _TOKEN.search(command, position):
+        position = token.end()
+        if token["heredoc"]:
+            waiting.append((token["mark"], found[-1]))
+        elif token["redirect"]:
+            is_redirected = True
+        elif token["word"]:
+            word = re.sub(r"""'([^']*)'|"([^"]*)"|\\(.)""", r"\1\2\3", token["word"])
+            (found[-1].outputs if is_redirected else found[-1].words).append(word)
+            is_redirected = False
+        elif token["end"]:
+            while token["end"] == "\n" and waiting:
+                mark, reader = waiting.pop(0)
+                close = re.compile(rf"^\s?\t*{mark}$|\Z", re.MULTILINE).search(command, position)
+                assert close
+                reader.inputs.append(command[position : close.start()])
+                position = close.end()
+            found.append(Simple([], [], []))
+    return [simple for simple in found if simple.words or simple.outputs]
+
+
+def effect(command: str, path: str, folder: str | None, depth: int = 0) -> str | None:
+    """How the command, run in this folder, may have changed the file; None if it did not."""
+    name = os.path.basename(path)
+    if name not in command and not programs.MAY_REWRITE.search(command):
+        return None
+    # A name that one program prints may reach another through a pipe or a variable.
+    is_passed_on = False
+    for simple in parse(command):
+        target = _Target(path, folder)
+        if any(map(target.is_named_by, simple.outputs)):
+            return "names it"
+        program, arguments = programs.invoked(simple.words)
+        if program in ("cd", "pushd") and arguments:
+            folder = target.folder_after(arguments[-1])
+        elif program in programs.SHELLS and depth < _DEEPEST_NESTING:
+            for script in [*simple.inputs, *(arguments[-1:] if len(arguments) > 1 else ())]:
+                if found := effect(script, path, folder, depth + 1):
+                    return found
+        elif found := _effect_of(program, arguments, simple, target, is_passed_on):
+            return found
+        if program in ("", "for", "export", "echo", "printf", "ls", "find", "grep", "rg"):
+            is_passed_on |= any(target.is_named_by(w.rpartition("=")[2]) for w in simple.words)
+    return None
+
+
+def _effect_of(
+    program: str, arguments: list[str], simple: Simple, target: "_Target", is_passed_on: bool
+) -> str | None:
+    if program == "git" and arguments[:1] == ["-C"] and len(arguments) > 2:
+        target, arguments = _Target(target.path, target.folder_after(arguments[1])), arguments[2:]
+    reach = programs.reach(program, arguments, target.path)
+    if reach is None:
+        return None
+    operands = [word for word in reach.operands if not word.startswith("-")]
+    if any(target.is_mentioned_in(text) for text in [*reach.operands, *simple.inputs]):
+        return "names it"
+    is_indirect = "xargs" in simple.words or any("$" in word for word in operands)
+    if is_passed_on and is_indirect:
+        return "names it"
+    if not reach.rewrites:
+        return None
+    is_everything = reach.spreads or (reach.rewrites_unnamed and is_indirect)
+    if any(map(target.is_covered_by, operands)) or (is_everything and target.is_below_folder):
+        return "rewrites files"
+    return None
+
+
+class _Target:
+    """A file, as a command that runs in some folder could name it."""
+
+    def __init__(self, path: str, folder: str | None) -> None:
+        self.path = path
+        self._folder = folder
+        self.is_below_folder = folder is None or is_within(path, folder)
+
+    def folder_after(self, word: str) -> str | None:
+        if word.startswith("/"):
+            return os.path.normpath(word)
+        if self._folder is None or word.startswith(("~", "$", "-")):
+            return None
+        return os.path.normpath(os.path.join(self._folder, word))
+
+    def is_named_by(self, word: str) -> bool:
+        return self._matches(word, [self.path])
+
+    def is_covered_by(self, word: str) -> bool:
+        """Whether the word names the file or a folder above it."""
+        word = word.removesuffix("...")
+        if os.path.normpath(word) == ".":
+            return self.is_below_folder
+        return self._matches(word, list(self._lineage()))
+
+    def is_mentioned_in(self, text: str) -> bool:
+        if os.path.basename(self.path) not in text:
+            return False
+        pieces = re.split(r"""[\s'"`(),;=:<>\[\]]+""", text)
+        return self.path in text or any(map(self.is_named_by, [text, *pieces]))
+
+    def _lineage(self) -> Iterator[str]:
+        path = self.path
+        while path != os.path.dirname(path):
+            yield path
+            path = os.path.dirname(path)
+
+    def _matches(self, word: str, paths: list[str]) -> bool:
+        is_unrooted = word.startswith(("~", "$"))
+        word = os.path.normpath(re.sub(r"^(?:~|\$\{?\w*\}?)/", "", word))
+        patterns = [os.path.normpath(os.path.join(self._folder or "/", word))]
+        # An agent's shell may stay in a subfolder from an earlier command.
+        if not word.startswith("/") and (is_unrooted or self.is_below_folder):
+            patterns.append("*/" + re.sub(r"^(?:\.\./)+", "", word))
+            if self._folder and not is_unrooted:
+                paths = [path for path in paths if is_within(path, self._folder)]
+        return any(
+            path == pattern
+            or fnmatchcase(path, pattern.replace("**/", "*").replace("[", "[[]"))
+            for path in paths
+            for pattern in patterns
+            if "*" in word or "?" in word or path.endswith(pattern.lstrip("*"))
+        )
