@@ -12,7 +12,9 @@ from recall.recovery import files, saving
 from recall.store.database import Store
 
 NAMES = sorted(
-    path.parent.name for path in SAMPLES.glob("*/expected.json") if json.loads(path.read_text()).get("files")
+    path.parent.name
+    for path in SAMPLES.glob("*/expected.json")
+    if json.loads(path.read_text()).get("files")
 )
 UNDATED = {"codex-0.29"}
 
@@ -34,7 +36,9 @@ def test_files_come_back(home, name):
         for path, truth in expected.items():
             history = files.Files(store).history(path)
             moments = [(None, truth["content"])]
-            moments += [(milliseconds(v["true_by"]), v["content"]) for v in truth.get("versions", ())]
+            moments += [
+                (milliseconds(v["true_by"]), v["content"]) for v in truth.get("versions", ())
+            ]
             for at, content in moments:
                 found = saving.with_secrets(store, path, at, Filters())
                 is_due = at is None or (history.until(at) and name not in UNDATED)

@@ -137,7 +137,9 @@ class History:
             state = transition.after
         return state
 
-    def transitions(self, records: list[Record], state: State | None = None) -> Iterator[Transition]:
+    def transitions(
+        self, records: list[Record], state: State | None = None
+    ) -> Iterator[Transition]:
         state = state or State()
         for _, group in groupby(records, lambda r: (r.event, r.action == "snapshot", r.time)):
             siblings = list(group)
@@ -241,7 +243,9 @@ class History:
     def _suspects(self) -> tuple[list[int], list[int]]:
         store = self.files.store
         tail = "/".join(self.path.split("/")[-2:])
-        return file_records.sessions_near(store, self.path), file_records.calls_mentioning(store, tail)
+        return file_records.sessions_near(store, self.path), file_records.calls_mentioning(
+            store, tail
+        )
 
 
 def _precedes(command: Command, record: Record) -> bool:

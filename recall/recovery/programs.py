@@ -4,23 +4,28 @@ import os
 import re
 from typing import NamedTuple
 
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 SHELLS = ("sh", "bash", "zsh", "dash", "eval")
-_WRAPPERS = {
-    *"sudo env time timeout nice nohup command exec xargs npx bunx uvx pnpx".split(),
-    *"if then else elif do while until ! { }".split(),
-}
+_WRAPPERS = _words(
+    "sudo env time timeout nice nohup command exec xargs npx bunx uvx pnpx"
+    " if then else elif do while until ! { }"
+)
 _RUNNERS = {"uv run", "poetry run", "pipenv run", "pdm run", "bundle exec", "pnpm exec", "bun x"}
-_READERS = set(
+_READERS = _words(
     "cat head tail less more bat nl wc grep egrep fgrep rg ag ls stat file diff cmp du tree echo"
     " printf test [ [[ jq cut uniq tr od xxd hexdump md5sum shasum sha256sum basename dirname"
     " realpath which chmod touch mkdir for export source . gh pytest jest vitest mocha mypy"
-    " pyright tsc pylint flake8 shellcheck luacheck py_compile unittest open code recall".split()
+    " pyright tsc pylint flake8 shellcheck luacheck py_compile unittest open code recall"
 )
 _INTERPRETERS = re.compile(r"python[\d.]*|node|ruby|php|lua|tsx|ts-node")
 _IN_PLACE = re.compile(r"-[A-Za-z0]*i.*|--in-?place.*|inplace")
 _FIXING_FLAGS = {"--fix", "--write", "-w", "--apply", "--apply-unsafe", "-a", "-A", "--autocorrect"}
 _CHECKING_FLAGS = {"--check", "--diff", "--dry-run", "--list-different", "--check-only"}
-_GIT_REWRITERS = set("checkout switch restore merge rebase pull revert cherry-pick apply am".split())
+_GIT_REWRITERS = _words("checkout switch restore merge rebase pull revert cherry-pick apply am")
 
 _WEB = ".js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .json .jsonc .css .scss"
 _PYTHON = ".py .pyi .ipynb"

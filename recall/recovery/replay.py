@@ -136,6 +136,8 @@ def _outcome(state: State, record: Record, old: str, text: str) -> Outcome | Non
 def _changed(state: State, record: Record, outcome: Outcome | None, count: int) -> State:
     if outcome is None:
         reason = "an edit could not be replayed, because the text that it changed was not known"
-        return state._replace(failed=state.failed + count, is_deleted=False).doubting(record, reason)
+        return state._replace(failed=state.failed + count, is_deleted=False).doubting(
+            record, reason
+        )
     state = state._replace(text=outcome.text, applied=state.applied + count, is_deleted=False)
     return state.doubting(record, "an edit matched only loosely") if outcome.is_loose else state

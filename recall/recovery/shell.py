@@ -149,8 +149,7 @@ class _Target:
             if self._folder and not is_unrooted:
                 paths = [path for path in paths if is_within(path, self._folder)]
         return any(
-            path == pattern
-            or fnmatchcase(path, pattern.replace("**/", "*").replace("[", "[[]"))
+            path == pattern or fnmatchcase(path, pattern.replace("**/", "*").replace("[", "[[]"))
             for path in paths
             for pattern in patterns
             if "*" in word or "?" in word or path.endswith(pattern.lstrip("*"))

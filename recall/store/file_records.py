@@ -34,7 +34,9 @@ def partner(event_type: str) -> str:
 
 
 # Joins `r`: the result of the call `e`, or `e` itself if it is a result.
-WITH_RESULT = f"LEFT JOIN events r ON r.id = iif(e.type = 'tool_call', {partner('tool_result')}, e.id)"
+WITH_RESULT = (
+    f"LEFT JOIN events r ON r.id = iif(e.type = 'tool_call', {partner('tool_result')}, e.id)"
+)
 
 
 class Record(NamedTuple):
