@@ -233,7 +233,11 @@ local function from_user(record, content, st)
   local blocks, events, prompt = blocks_of(content), {}, nil
   for _, block in ipairs(blocks) do
     if block.type == "tool_result" then
-      events[#events + 1] = tool_result(block, #blocks == 1 and table_or_empty(record.toolUseResult) or {}, st)
+      local result = tool_result(block, #blocks == 1 and table_or_empty(record.toolUseResult) or {}, st)
+      if result.error and result.text:find("File has been [%a ]*modified") then
+        result.files = { { action = "read", details = { changed = true } } }
+      end
+      events[#events + 1] = result
     end
   end
   if #events > 0 or record.isMeta then return events end
@@ -286,7 +290,7 @@ local function changed_file(attachment)
     files[index] = read_of(attachment.filename, text, run.first, run.first == 1 and utf8.len(text) == length)
     files[index].details.changed, texts[index] = true, text
   end
-  files[1] = files[1] or { action = "edit", path = attachment.filename }
+  files[1] = files[1] or { action = "read", path = attachment.filename, details = { changed = true } }
   return { role = "tool_result", tool = "file_changed", text = table.concat(texts, "…\n"), files = files }
 end
 

@@ -47,7 +47,8 @@ def effective(records: list[Record]) -> list[Record]:
         is_repeat = record.is_superseded and (name in live or latest[name] != record.event)
         is_restated = record.is_intent and record.call is not None and name[0] in restated
         is_empty = record.action == "read" and record.text_span is None
-        if not (record.failed or is_repeat or is_restated or is_empty):
+        is_void = (record.failed or is_empty) and not record.details.get("changed")
+        if not (is_void or is_repeat or is_restated):
             kept.append(record)
     return in_order(kept)
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from recall import times
 from recall.errors import RecallError
 from recall.filters import Filters
+from recall.paths import is_within
 from recall.records import Session
 from recall.recovery import evidence, lines, replay
 from recall.recovery.replay import State, Texts
@@ -221,7 +222,7 @@ class History:
         self, state: State, at: int | None, stop: Record | None
     ) -> Iterator[tuple[Command, str]]:
         """The commands since the state's whole copy that may have changed the file, and how."""
-        from recall.recovery import shell
+        from recall.recovery import programs, shell
 
         base = state.base
         if base is None:
@@ -233,10 +234,13 @@ class History:
         ):
             if _precedes(command, base) or (stop and not _precedes(command, stop)):
                 continue
-            if not command.is_shell:
-                if name in command.text:
-                    yield command, "names it"
-            elif effect := shell.effect(command.text, self.path, command.project):
+            if command.is_shell:
+                effect = shell.effect(command.text, self.path, command.project)
+            else:
+                effect = shell.NAMES if name in command.text else None
+            if not effect and state.applied and is_within(self.path, command.project or "/"):
+                effect = shell.TIDIES if programs.reports_rewriting(command.output()) else None
+            if effect and (state.applied or effect != shell.TIDIES):
                 yield command, effect
 
     @cached_property

@@ -11,7 +11,7 @@ def _words(text: str) -> frozenset[str]:
 
 SHELLS = ("sh", "bash", "zsh", "dash", "eval")
 _WRAPPERS = _words(
-    "sudo env time timeout nice nohup command exec xargs npx bunx uvx pnpx"
+    "sudo env time timeout nice nohup command exec xargs npx bunx uvx pnpx rtk proxy"
     " if then else elif do while until ! { }"
 )
 _RUNNERS = {"uv run", "poetry run", "pipenv run", "pdm run", "bundle exec", "pnpm exec", "bun x"}
@@ -74,12 +74,24 @@ MAY_REWRITE = re.compile(
     r"|pre-commit|patch|sed |perl |rm |mv |cp |rsync|find |go (?:mod|get)|add |remove |install |\*"
 )
 
+_REWRITING_REPORT = re.compile(
+    rb"Fixed [1-9]\d* files?\.| files? reformatted| errors? \([1-9]\d* fixed|modified by this hook"
+)
+
 
 class Reach(NamedTuple):
     operands: list[str]  # it may change a file that these mention
     rewrites: bool = False  # and the files under a folder, or matched by a glob, among them
     spreads: bool = False  # and any file under the folder that it runs in
     rewrites_unnamed: bool = False  # given files by a pipe or a variable, it could be any
+    tidies: bool = False  # it is the project's linter, and so changes only what is newly written
+
+
+def reports_rewriting(output: bytes) -> bool:
+    """Whether a formatter, however it was started, says that it changed files."""
+    return any(word in output for word in (b"ixed", b"eformatted", b"this hook")) and bool(
+        _REWRITING_REPORT.search(output)
+    )
 
 
 def invoked(words: list[str]) -> tuple[str, list[str]]:
@@ -136,11 +148,10 @@ def _formatting(program: str, arguments: list[str], plain: list[str], path: str)
         return Reach(files, True, spreads=is_module or not files, rewrites_unnamed=True)
     is_manifest = _MANIFESTS.get(program) == os.path.basename(path)
     changes_manifest = len(plain) > 1 and plain[0] in ("add", "remove", "install", "uninstall")
-    if (is_manifest and changes_manifest) or (
-        program in _TASK_RUNNERS
-        and ("--fix" in arguments or any(map(_REWRITING_TASK.fullmatch, plain[:3])))
-    ):
+    if is_manifest and changes_manifest:
         return Reach([], rewrites=True, spreads=True)
+    if program in _TASK_RUNNERS and (tasks := [*filter(_REWRITING_TASK.fullmatch, arguments)]):
+        return Reach([], rewrites=True, spreads=True, tidies="lint" in tasks[0])
     if plain[:1] in (["test"], ["vet"], ["build"], ["check"]) or plain[:2] == ["run", "test"]:
         return None
     return Reach(arguments[2:] if plain[:1] == ["run"] else arguments)
@@ -171,6 +182,8 @@ def _git(arguments: list[str], plain: list[str]) -> Reach | None:
     flags = set(arguments)
     if verb in ("rm", "mv"):
         return None if "--cached" in flags else Reach(operands, rewrites=True)
+    if verb == "apply" and "--cached" in flags:
+        return None
     if verb == "restore" and "--staged" in flags and "--worktree" not in flags:
         return None
     if verb in ("checkout", "switch") and flags & {"-b", "-B", "-c"} and len(operands) == 1:

@@ -57,6 +57,8 @@ def step(state: State, record: Record, texts: Texts, siblings: list[Record]) -> 
     if record.action == "delete" or (record.action == "snapshot" and text is None):
         state = state if old is None else seen(state, record, old)
         return state._replace(is_deleted=True)
+    if text is None and record.action == "read":
+        return state.doubting(record, "the agent was told that something else had changed it")
     if text is None:
         return state.doubting(record, "a change was made whose content was not recorded")
     if evidence.is_summary(record):

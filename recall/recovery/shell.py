@@ -20,6 +20,10 @@ _TOKEN = re.compile(
 )
 _DEEPEST_NESTING = 3
 
+NAMES = "names it"
+REWRITES = "rewrites files"
+TIDIES = "fixes lint"
+
 
 class Simple(NamedTuple):
     """One program with its arguments."""
@@ -61,11 +65,11 @@ def effect(command: str, path: str, folder: str | None, depth: int = 0) -> str |
     if name not in command and not programs.MAY_REWRITE.search(command):
         return None
     # A name that one program prints may reach another through a pipe or a variable.
-    is_passed_on = False
+    is_passed_on, tidies = False, None
     for simple in parse(command):
         target = _Target(path, folder)
         if any(map(target.is_named_by, simple.outputs)):
-            return "names it"
+            return NAMES
         program, arguments = programs.invoked(simple.words)
         if program in ("cd", "pushd") and arguments:
             folder = target.folder_after(arguments[-1])
@@ -74,10 +78,12 @@ def effect(command: str, path: str, folder: str | None, depth: int = 0) -> str |
                 if found := effect(script, path, folder, depth + 1):
                     return found
         elif found := _effect_of(program, arguments, simple, target, is_passed_on):
-            return found
+            if found != TIDIES:
+                return found
+            tidies = found
         if program in ("", "for", "export", "echo", "printf", "ls", "find", "grep", "rg"):
             is_passed_on |= any(target.is_named_by(w.rpartition("=")[2]) for w in simple.words)
-    return None
+    return tidies
 
 
 def _effect_of(
@@ -88,17 +94,17 @@ def _effect_of(
     reach = programs.reach(program, arguments, target.path)
     if reach is None:
         return None
-    operands = [word for word in reach.operands if not word.startswith("-")]
+    operands = [word for word in reach.operands if word and not word.startswith("-")]
     if any(target.is_mentioned_in(text) for text in [*reach.operands, *simple.inputs]):
-        return "names it"
+        return NAMES
     is_indirect = "xargs" in simple.words or any("$" in word for word in operands)
     if is_passed_on and is_indirect:
-        return "names it"
+        return NAMES
     if not reach.rewrites:
         return None
     is_everything = reach.spreads or (reach.rewrites_unnamed and is_indirect)
     if any(map(target.is_covered_by, operands)) or (is_everything and target.is_below_folder):
-        return "rewrites files"
+        return TIDIES if reach.tidies else REWRITES
     return None
 
 

@@ -1,7 +1,8 @@
 """Reading what tool calls and their results show of files."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from recall.store.connection import column, number_list, rows
@@ -70,6 +71,7 @@ class Command(NamedTuple):
     is_shell: bool
     project: str | None
     text: str
+    output: Callable[[], bytes]
 
 
 def select(store: Store, condition: str, values: Any = None) -> list[Record]:
@@ -183,7 +185,8 @@ def commands(
     """The commands that ran in this time: those of the sessions, and the other events given."""
     found = store.history.execute(
         "SELECT e.session, e.number, coalesce(r.time, e.time) AS ended,"
-        " coalesce(r.position, e.position), e.shell, s.project, e.block, e.start, e.length"
+        " coalesce(r.position, e.position), e.shell, s.project, e.block, e.start, e.length,"
+        " r.block, r.start, r.length"
         f" FROM events e CROSS JOIN sessions s ON s.id = e.session {WITH_RESULT}"
         " WHERE e.id IN (SELECT value FROM json_each(:others) UNION ALL"
         "   SELECT n.id FROM json_each(:near) CROSS JOIN sessions s ON s.id = value"
@@ -201,8 +204,9 @@ def commands(
             "last": until,
         },
     )
-    for *fields, block, start, length in found:
-        yield Command._make((*fields, store.blocks.text(block, start, length)))
+    for row in found:
+        output = partial(store.blocks.read, *row[9:])
+        yield Command._make((*row[:6], store.blocks.text(*row[6:9]), output))
 
 
 def of_call(store: Store, event_row: int) -> list[Record]:
