@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import statistics
 import subprocess
 import sys
@@ -77,6 +78,11 @@ def bare_python_ms(home: Path) -> float:
 def scratch_home() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="recall-bench-") as folder:
         yield Path(folder)
+
+
+def stop_background(home: Path) -> None:
+    if process := json.loads(recall(home, "status", "--json").output)["background"]:
+        os.kill(process, signal.SIGTERM)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -10,14 +10,16 @@ import subprocess
 import sys
 
 import pytest
+from support import RECALL, REPOSITORY
 
 from recall.cli.commands import COMMANDS
-from support import RECALL, REPOSITORY
 
 
 @pytest.fixture
 def cycle(home):
-    return home.claude("94dc8775-aaaa").user("Fix the import cycle").assistant("I moved the logger.")
+    return (
+        home.claude("94dc8775-aaaa").user("Fix the import cycle").assistant("I moved the logger.")
+    )
 
 
 def test_bare_recall_off_a_terminal_lists_every_command(home):
@@ -169,7 +171,8 @@ def test_colour_only_on_a_terminal_that_wants_it(home, cycle, variables, is_colo
 def test_a_closed_pipe_is_not_an_error(home):
     session = home.claude().user("word " * 100_000)
     done = subprocess.run(
-        ["bash", "-c", f"set -o pipefail; {RECALL} show {session.id} | head -1"], capture_output=True
+        ["bash", "-c", f"set -o pipefail; {RECALL} show {session.id} | head -1"],
+        capture_output=True,
     )
     assert (done.returncode, done.stderr) == (0, b"")
 

@@ -32,7 +32,9 @@ def test_times_filter_events_not_sessions_and_until_includes_its_day(home):
     session = home.claude(start="2026-03-01T23:59:00Z").user("needle early").user("needle late")
 
     def numbers(*words):
-        return sorted(hit["index"] for hit in home.search("needle", "--session", session.id, *words))
+        return sorted(
+            hit["index"] for hit in home.search("needle", "--session", session.id, *words)
+        )
 
     assert numbers("--until", "2026-03-01") == [0]
     assert numbers("--since", "2026-03-02") == [1]
@@ -50,7 +52,8 @@ def test_days_are_local(home, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "typed", ["2026-01-11", "2026/1/11", "20260111", "11 Jan 2026", "January 11, 2026", " 2026.01.11"]
+    "typed",
+    ["2026-01-11", "2026/1/11", "20260111", "11 Jan 2026", "January 11, 2026", " 2026.01.11"],
 )
 def test_spellings_of_a_day(typed):
     midnight = round(datetime(2026, 1, 11).timestamp() * 1000)

@@ -42,6 +42,7 @@ def event_row(session: Session, event: Event) -> Row:
         "error": bool(event.error),
         "inherited": bool(event.inherited),
         "superseded": bool(event.superseded),
+        "line": event.line,
     }
 
 

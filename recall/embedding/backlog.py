@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-import xxhash
+import numpy as np
 
 from recall import locks
 from recall.embedding import download, encoder, passages
@@ -11,8 +11,9 @@ from recall.embedding.models import Model
 from recall.errors import ModelError
 from recall.processes import core_count
 from recall.progress import Observer
-from recall.store import vectors
+from recall.store import keyword_index, vectors
 from recall.store.database import Store
+from recall.store.vectors import Placed
 
 _EVENTS_PER_COMMIT = 100
 
@@ -26,6 +27,8 @@ def embed_all(model: Model, observer: Observer, should_stop: Callable[[], bool] 
             with locks.hold("embed"), Store() as store:
                 if vectors.is_complete(store, model.identity):
                     break
+                if not keyword_index.is_same_epoch(store):
+                    break  # whoever derives the index afresh asks again
                 running = _load(store, model)
                 vectors.adopt_model(store, model.identity)
                 done += _embed_some(store, running, threads)
@@ -45,12 +48,22 @@ def _load(store: Store, model: Model) -> encoder.Encoder:
 def _embed_some(store: Store, running: encoder.Encoder, threads: ThreadPoolExecutor) -> int:
     epoch, waiting = vectors.newest_waiting(store, _EVENTS_PER_COMMIT)
     texts, placed = {}, []
-    for event, text in waiting.items():
-        for start, passage in passages.split(text):
-            digest = xxhash.xxh3_64_intdigest(passage.encode()) >> 1
+    for prose in waiting:
+        for digest, start, passage in passages.split(prose.text):
             texts[digest] = passage
-            placed.append((digest, event, start))
+            opens_prompt = prose.is_prompt and not start
+            placed.append(
+                Placed(digest, prose.session, opens_prompt, prose.event, start, len(passage))
+            )
     missing = vectors.missing(store, texts)
     encoded = map(encoder.quantise, threads.map(running.encode, [texts[key] for key in missing]))
-    vectors.add(store, epoch, list(waiting), dict(zip(missing, encoded, strict=True)), placed)
+    vectors.add(store, epoch, waiting, dict(zip(missing, encoded, strict=True)), placed, _topic)
     return len(waiting)
+
+
+def _topic(members: list[tuple[bytes, int]]) -> bytes:
+    """The mean direction of a session's passages, in which a short one counts for less."""
+    packed, lengths = zip(*members, strict=True)
+    matrix = np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), -1).astype(np.float32)
+    weights = np.minimum(lengths, passages.PASSAGE_LENGTH) / np.linalg.norm(matrix, axis=1)
+    return encoder.quantise((matrix * weights[:, None]).sum(axis=0))

@@ -6,9 +6,9 @@ from recall.filters import Filters
 from recall.progress import Observer
 from recall.records import Event, Session
 from recall.search import query as queries
-from recall.search import ranking, snippets
+from recall.search import ranking, snippets, spelling
 from recall.search.snippets import Snippet
-from recall.store import events, matching, sessions
+from recall.store import events, postings, sessions
 from recall.store.database import Store
 from recall.store.scope import Scope
 
@@ -43,25 +43,33 @@ def search(
     query = queries.parse(text)
     scope = Scope(store, filters)
     vector = None
-    if mode != "keyword" and query.text:
-        from recall.search.meaning import query_vector
+    # One snapshot, so that an indexer at work cannot add events between two looks at the index.
+    with postings.snapshot(store):
+        if (repaired := spelling.repair(store, query.text)) != query.text and mode != "semantic":
+            observer.notice(f"searched for: {repaired}")
+            query = queries.parse(repaired)
+        if mode != "keyword" and query.text:
+            from recall.search.meaning import query_vector
 
-        vector = query_vector(store, query.text, observer)
-    ranked = ranking.rank(store, query, vector, scope, offset + limit + 1, every_hit)
-    page = ranked[offset : offset + limit]
-    stems = list(
-        dict.fromkeys(matching.stems(store, " ".join(t.expression() for t in query.terms)))
-    )
+            vector = query_vector(store, query.text, observer)
+        stems = list(dict.fromkeys(postings.stems(store, queries.words_of(query))))
+        if vector and mode == "semantic":
+            query = query._replace(terms=[], phrase=None, pairs=[], literal=None)
+        ranked = ranking.rank(store, query, vector, scope, offset + limit + 1, every_hit)
+    page = ranked.matches[offset : offset + limit]
+    if page and not ranked.is_strong:
+        observer.notice("no strong match; these are only the nearest")
+
     found_events = events.by_rows(store, (match.event for match in page))
     found_sessions = sessions.by_rows(store, (match.session for match in page))
-    hits = [
-        Hit(
-            found_sessions[match.session],
-            found_events[match.event],
-            snippets.make(found_events[match.event].text, stems, query.text, match.start or None),
-            round(match.score, 4),
-        )
-        for match in page
-        if match.event in found_events
-    ]
-    return Results(hits, len(ranked) > offset + limit, stems)
+    hits = []
+    for score, session_row, row in page:
+        session = found_sessions.get(session_row)
+        event = found_events.get(row) if row > 0 else events.opening(store, session_row)
+        if session and event:  # unless purged this moment
+            shown = event.text if row > 0 else session.title
+            snippet = snippets.make(
+                shown, stems, query.literal or query.text, ranked.passage_starts.get(row)
+            )
+            hits.append(Hit(session, event, snippet, round(score, 4)))
+    return Results(hits, len(ranked.matches) > offset + limit, stems)

@@ -1,36 +1,35 @@
 """What a typed query means. No text is a syntax error."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from recall.errors import UsageError
-from recall.store.terms import space_out
+from recall.store.terms import SYMBOL_NAMES, space_out
 
 MAX_QUERY_LENGTH = 2_000
+_MOST_TERMS = 24
 
-STOP_WORDS = frozenset(
+_STOP_WORDS = frozenset(
     """a about after again all also am an and any are as at be because been before being but by can
     could did do does doing for from had has have having he her here him his how i if in into is it
     its just me my of on or our s she should so some such t than that the their them then there
     these they this those to too us very was we were what when where which while who whom why will
     with would you your""".split()  # noqa: SIM905
 )
-
-
-class Term(NamedTuple):
-    text: str  # as typed; if it is several tokens, they must be adjacent
-    is_prefix: bool = False
-
-    def expression(self) -> str:
-        """As FTS5 reads it. Inside quotes, nothing is an operator."""
-        quoted = space_out(self.text).replace('"', " ")
-        return f'"{quoted}"{"*" if self.is_prefix else ""}'
+_SYMBOLS_BY_NAME = {name: symbol for symbol, name in SYMBOL_NAMES.items()}
+_SENTENCE_MARKS = "?!.,;:"
 
 
 class Query(NamedTuple):
+    """All but `text` and `literal` are FTS5 expressions."""
+
     text: str
-    terms: list[Term]  # any may match
-    required: list[list[Term]]  # of each list, one must match
+    terms: list[str]  # each adds to the score of what holds it
+    required: list[str]  # a hit must match each
+    phrase: str | None  # the whole query, word for word
+    pairs: list[str]  # neighbouring terms, close to each other
+    literal: str | None  # the query as typed, if its symbols tell it from the phrase
 
 
 def parse(typed: str) -> Query:
@@ -40,26 +39,75 @@ def parse(typed: str) -> Query:
             "Keep its most telling part."
         )
     text = " ".join(typed.encode(errors="replace").decode().replace("\0", " ").split())
+    words = [word for word in re.findall(r'(?:"[^"]*"|\S)+', text) if _tokens(word)]
     terms, required = [], []
-    for word in re.findall(r'(?:"[^"]*"|\S)+', text):
-        choices = [
-            choice for choice in re.findall(r'(?:"[^"]*"|[^|])+', word) if _has_token(choice)
-        ]
-        parsed = [Term(choice.strip('"*'), choice.endswith("*")) for choice in choices]
-        terms += parsed
+    for word in words:
+        choices = [choice for choice in re.findall(r'(?:"[^"]*"|[^|])+', word) if _tokens(choice)]
+        either = " OR ".join(map(_expression, choices))
         if any(choice[0] == choice[-1] == '"' for choice in choices):
-            required.append(parsed)
-    telling = [
-        term
-        for term in terms
-        if term.is_prefix or term.text.lower().strip("?.,!") not in STOP_WORDS
-    ]
-    return Query(text, list(dict.fromkeys(telling or terms)), required)
+            required.append(either)
+        tokens = _tokens(word)
+        # Alone, `foo-bar` means just that. Among other words, its parts count too.
+        if len(choices) == 1 and len(tokens) > 1 and (len(words) > 1 or not word.isascii()):
+            terms += map(_quoted, _parts(tokens))
+        if len(tokens) > 1 or tokens[0].lower() not in _STOP_WORDS or word.endswith("*"):
+            terms.append(either)
+    terms = list(dict.fromkeys(terms or map(_expression, words)))
+    if len(terms) > _MOST_TERMS:
+        longest = sorted(terms, key=len)[-_MOST_TERMS:]
+        terms = [term for term in terms if term in longest]
+    plain = [term for term in terms if term[1:-1].isalnum()]
+    bare = text.rstrip(_SENTENCE_MARKS)
+    return Query(
+        text=text,
+        terms=terms,
+        required=required,
+        phrase=_phrase(words, terms),
+        pairs=[f"NEAR({one} {other}, 6)" for one, other in pairwise(plain)],
+        literal=None if bare.replace(" ", "").isalnum() else bare.strip('"').lower() or None,
+    )
 
 
-def _has_token(text: str) -> bool:
-    return any(map(str.isalnum, text))
+def _phrase(words: list[str], terms: list[str]) -> str | None:
+    if len(words) == 1:
+        return terms[-1]
+    return " + ".join(_quoted(word) + "*" * word.endswith("*") for word in words) or None
 
 
-def any_of(terms: list[Term]) -> str:
-    return f"({' OR '.join(term.expression() for term in terms)})"
+def _tokens(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", space_out(text))
+
+
+def _quoted(text: str) -> str:
+    """Inside quotes, FTS5 takes nothing for an operator."""
+    return '"{}"'.format(space_out(text).replace('"', " ").strip(_SENTENCE_MARKS))
+
+
+def _expression(word: str) -> str:
+    bare = word.strip(_SENTENCE_MARKS)
+    if name := SYMBOL_NAMES.get(bare.lower()):
+        return _quoted(name)
+    if word.endswith("*"):
+        return f"{_quoted(word)}*"
+    if bare.isalnum() and not bare.islower():
+        humps = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", bare)
+        if humps != bare:  # part of a longer name, or the same name in snake case
+            return f"{_quoted(bare)}* OR {_quoted(humps)}"
+    return _quoted(word)
+
+
+def _parts(tokens: list[str]) -> list[str]:
+    """The telling tokens. Those of a script without spaces are single characters, so are paired."""
+    parts = []
+    for token, following in pairwise([*tokens, ""]):
+        if space_out(token) == token:
+            parts += [token] if token.lower() not in _STOP_WORDS else []
+        elif space_out(following) != following:
+            parts.append(token + following)
+    return parts
+
+
+def words_of(query: Query) -> str:
+    """The text of all terms, without their operators."""
+    words = " ".join(piece for term in query.terms for piece in term.split('"')[1::2])
+    return " ".join(_SYMBOLS_BY_NAME.get(word, word) for word in words.split())

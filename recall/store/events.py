@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from recall.records import Event
-from recall.store.connection import number_list, rows
+from recall.records import TURN_OPENERS, Event
+from recall.store.connection import number_list, rows, value
 from recall.store.database import Store
 from recall.store.history_schema import REPLACED, SUPERSEDED
 from recall.store.scope import Scope
@@ -51,6 +51,27 @@ def in_order(store: Store, event_rows: list[int]) -> Iterator[Event]:
         some = event_rows[start : start + 200]
         found = by_rows(store, some)
         yield from (found[row] for row in some if row in found)
+
+
+def texts(store: Store, event_rows: Iterable[int]) -> Iterator[tuple[str, int]]:
+    """Each text with its row, one at a time. A negated session row gives that session's title."""
+    for row in event_rows:
+        if row < 0:
+            yield (
+                value(store.history, "SELECT title FROM sessions WHERE id = ?", (-row,)) or "",
+                row,
+            )
+        else:
+            yield from ((event.text, row) for event in select(store, "e.id = ?", (row,)))
+
+
+def opening(store: Store, session: int) -> Event | None:
+    """The event that a hit on the session's title points at."""
+    condition = (
+        f"e.session = ? AND standing != {REPLACED}"
+        f" ORDER BY copied OR shadowed, type NOT IN {TURN_OPENERS}, number LIMIT 1"
+    )
+    return next(select(store, condition, (session,)), None)
 
 
 def headings(store: Store, session: int, scope: Scope | None = None) -> list[Heading]:

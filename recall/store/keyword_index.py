@@ -1,8 +1,10 @@
 """Deriving the full-text tables of search.db from history.db. It resumes wherever it stopped."""
 
+from collections import Counter
+
 from recall.progress import Observer
 from recall.records import is_prose
-from recall.store import activity_schema
+from recall.store import activity_schema, columns
 from recall.store.connection import get_meta, rows, set_meta, transaction
 from recall.store.database import Store
 from recall.store.search_schema import KEYWORD_TABLES
@@ -11,16 +13,19 @@ _BYTES_PER_COMMIT = 16 << 20
 _EVENTS_PER_COMMIT = 20_000
 
 
+def is_same_epoch(store: Store) -> bool:
+    return bool(get_meta(store.search, "epoch") == get_meta(store.history, "epoch"))
+
+
 def is_current(store: Store) -> bool:
-    return all(
-        get_meta(store.search, key) == get_meta(store.history, key) for key in ("epoch", "revision")
-    )
+    revisions = {get_meta(db, "revision") for db in (store.search, store.history)}
+    return is_same_epoch(store) and len(revisions) == 1
 
 
 def catch_up(store: Store, observer: Observer) -> None:
     """Index the events and titles that history.db has gained. Needs the index lock."""
     db = store.search
-    if get_meta(db, "epoch") != get_meta(store.history, "epoch"):
+    if not is_same_epoch(store):
         reset(store)
     revision = get_meta(store.history, "revision")
     first = done = get_meta(db, "indexed_through") or 0
@@ -41,8 +46,10 @@ def reset(store: Store) -> None:
     db = store.search
     with transaction(db):
         db.execute("DROP TABLE prose; DROP TABLE tools; DROP TABLE titles;" + KEYWORD_TABLES)
-        db.execute("DELETE FROM backlog; DELETE FROM passages;" + activity_schema.CLEAR)
-        db.execute("DELETE FROM meta WHERE key IN ('indexed_through', 'revision')")
+        for table in ("backlog", "passages", "topics", "columns"):
+            db.execute(f"DELETE FROM {table}")
+        db.execute("DELETE FROM meta WHERE key NOT IN ('model', 'model_failure')")
+        db.execute(activity_schema.CLEAR)
         set_meta(db, "epoch", get_meta(store.history, "epoch"))
 
 
@@ -50,27 +57,36 @@ def _index_events_after(store: Store, after: int) -> int | None:
     """Index the next stretch of events. Returns the last of them."""
     from recall.store.terms import searchable
 
-    prose, tools, backlog = [], [], []
-    size, last = 0, None
-    for last, event_type, tool, time, block, start, length in rows(
+    texts: dict[str, list[tuple[int, bytes]]] = {"prose": [], "tools": []}
+    sessions, lengths, backlog = {}, {}, []
+    session_prose: Counter[int] = Counter()
+    size, event = 0, None
+    for event, session, event_type, tool, time, block, start, length in rows(
         store.history,
-        "SELECT id, type, tool, time, block, start, length FROM events WHERE id > ?"
-        " ORDER BY id LIMIT ?",
+        "SELECT id, session, type, tool, time, block, start, length FROM events"
+        " WHERE id > ? AND length ORDER BY id LIMIT ?",
         (after, _EVENTS_PER_COMMIT),
     ):
-        text = searchable(store.blocks.read(block, start, length))
-        if is_prose(event_type, tool):
-            prose.append((last, text))
-            backlog.append((last, time))
-        else:
-            tools.append((last, text))
+        table = "prose" if is_prose(event_type, tool) else "tools"
+        texts[table].append((event, searchable(store.blocks.read(block, start, length))))
+        sessions[event], lengths[event] = session, min(length, columns.LONGEST_EVENT)
+        if table == "prose":
+            session_prose[session] += lengths[event]
+            backlog.append((event, time))
         size += length
         if size > _BYTES_PER_COMMIT:
             break
-    for table, texts in (("prose", prose), ("tools", tools)):
-        store.search.executemany(f"INSERT INTO {table} (rowid, text) VALUES (?, ?)", texts)
-    store.search.executemany("INSERT INTO backlog VALUES (?, ?)", backlog)
-    return last
+    db = store.search
+    for table, added in texts.items():
+        db.executemany(f"INSERT INTO {table} (rowid, text) VALUES (?, ?)", added)
+        total = sum(lengths[row] for row, _ in added)
+        for key, amount in ((f"{table}_events", len(added)), (f"{table}_length", total)):
+            set_meta(db, key, (get_meta(db, key) or 0) + amount)
+    columns.EVENT_SESSION.add(store, sessions)
+    columns.EVENT_LENGTH.add(store, lengths)
+    columns.SESSION_PROSE.add(store, session_prose)
+    db.executemany("INSERT INTO backlog VALUES (?, ?)", backlog)
+    return event
 
 
 def _index_titles(store: Store, after_revision: int) -> None:

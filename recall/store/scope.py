@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from recall.errors import UsageError
 from recall.filters import Filters
 from recall.store.connection import column, number_list, rows
 from recall.store.database import Store
@@ -43,10 +44,6 @@ class Scope:
         if self.session_rows is not None:
             self.events += f" AND e.session {chosen}"
 
-    @property
-    def is_everything(self) -> bool:
-        return self.session_rows is None and not self.narrows_events
-
 
 def _chosen_sessions(store: Store, filters: Filters) -> list[int] | None:
     conversations_only = filters.conversations_only and not filters.session
@@ -55,6 +52,7 @@ def _chosen_sessions(store: Store, filters: Filters) -> list[int] | None:
         return None
     import json
 
+    _check_sources(store, filters.sources)
     conditions = ["relation IS NOT 'subagent'" if conversations_only else "1"]
     values = []
     projects = _projects(store, filters.project) if filters.project else None
@@ -76,6 +74,15 @@ def _chosen_sessions(store: Store, filters: Filters) -> list[int] | None:
     return column(
         store.history, f"SELECT id FROM sessions WHERE {' AND '.join(conditions)}", values
     )
+
+
+def _check_sources(store: Store, names: tuple[str, ...]) -> None:
+    if names:
+        known = column(store.history, "SELECT name FROM sources UNION SELECT source FROM sessions")
+        if known and (unknown := set(names).difference(known)):
+            raise UsageError(
+                f"there is no source {min(unknown)!r}. Choose from {', '.join(known)}."
+            )
 
 
 def _projects(store: Store, typed: str) -> list[str]:

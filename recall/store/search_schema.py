@@ -10,15 +10,15 @@ from recall.errors import RecallError
 from recall.store import activity_schema, connection
 
 _APPLICATION_ID = 0x52434C53  # "RCLS"
-_LAYOUT_VERSION = 1
+_LAYOUT_VERSION = 2
 
 TOKENIZER = ("porter", "unicode61", "remove_diacritics", "2")
 _OPTIONS = f"content = '', tokenize = '{' '.join(TOKENIZER)}'"
 
 # The row id is the event's, or in `titles` the session's.
 KEYWORD_TABLES = f"""
-CREATE VIRTUAL TABLE prose USING fts5 (text, {_OPTIONS});
-CREATE VIRTUAL TABLE tools USING fts5 (text, {_OPTIONS});
+CREATE VIRTUAL TABLE prose USING fts5 (text, {_OPTIONS}, columnsize = 0);
+CREATE VIRTUAL TABLE tools USING fts5 (text, {_OPTIONS}, columnsize = 0);
 CREATE VIRTUAL TABLE titles USING fts5 (text, {_OPTIONS}, contentless_delete = 1);
 INSERT INTO prose (prose, rank) VALUES ('hashsize', 16000000);
 INSERT INTO tools (tools, rank) VALUES ('hashsize', 16000000);
@@ -37,11 +37,20 @@ CREATE INDEX backlog_by_time ON backlog (time);
 CREATE TABLE vectors (id INTEGER PRIMARY KEY, digest INTEGER NOT NULL UNIQUE, vector BLOB NOT NULL);
 
 CREATE TABLE passages (
-    vector INTEGER NOT NULL,
+    session INTEGER NOT NULL,
+    opens_prompt INTEGER NOT NULL,    -- it is a title, or the first passage of a prompt
     event INTEGER NOT NULL,
     start INTEGER NOT NULL,
-    PRIMARY KEY (vector, event)
+    length INTEGER NOT NULL,
+    vector INTEGER NOT NULL,
+    signs BLOB NOT NULL,              -- the vector at one bit a dimension, for a first rough scan
+    PRIMARY KEY (session, opens_prompt, event, start)
 ) WITHOUT ROWID;
+
+-- The mean of a session's vectors.
+CREATE TABLE topics (session INTEGER PRIMARY KEY, vector BLOB NOT NULL);
+
+CREATE TABLE columns (name TEXT, chunk INTEGER, data BLOB NOT NULL, UNIQUE (name, chunk));
 """
 
 

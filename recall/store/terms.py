@@ -14,6 +14,8 @@ _NOT_UNSPACED_LEADS = bytes(set(range(256)) - {0xE0, *range(0xE3, 0xEE), 0xEF, 0
 # Written to start at the capital, which lets the regex engine skip to the next one.
 _CAMEL_TAIL = re.compile(rb"[A-Z](?:(?<=[a-z][A-Z])|(?<=[A-Z0-9][A-Z])(?=[a-z]{2}))[A-Za-z0-9]*")
 _HUMP = re.compile(rb"[A-Z]+[0-9]*(?![a-z])|[A-Z][a-z0-9]*")
+# Names that would otherwise be one bare letter.
+SYMBOL_NAMES = {"c++": "cplusplus", "c#": "csharp", "f#": "fsharp"}
 _LONGEST_IDENTIFIER = 48  # longer runs are base64 and hashes
 
 
@@ -22,9 +24,11 @@ def searchable(text: bytes) -> bytes:
     tails = set(_CAMEL_TAIL.findall(text))
     if not text.isascii() and text.translate(None, _NOT_UNSPACED_LEADS):
         text = space_out(text.decode(errors="replace")).encode()
-    if not tails:
-        return text
-    return b" ".join((text, *sorted({word for tail in tails for word in _inner_words(tail)})))
+    extra = {word for tail in tails for word in _inner_words(tail)}
+    for name, word in SYMBOL_NAMES.items():
+        if name[-1].encode() in text and (name.encode() in text or name.upper().encode() in text):
+            extra.add(word.encode())
+    return b" ".join((text, *sorted(extra))) if extra else text
 
 
 def space_out(text: str) -> str:

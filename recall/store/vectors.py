@@ -1,6 +1,8 @@
 """Passages' vectors in search.db, and the prose that still waits for them."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from recall import times
 from recall.records import MESSAGE_TYPES, SLASH_COMMAND
@@ -14,6 +16,39 @@ from recall.store.connection import (
     value,
 )
 from recall.store.database import Store
+
+_PASSAGES_PER_TOPIC = 5_000
+
+
+class Prose(NamedTuple):
+    event: int  # for a title: its session's row, negated
+    session: int
+    is_prompt: bool
+    text: str
+
+
+class Placed(NamedTuple):
+    """A passage, and where it is."""
+
+    digest: int
+    session: int
+    opens_prompt: bool
+    event: int
+    start: int
+    length: int
+
+
+def load_extension(store: Store) -> None:
+    """By path: importing the sqlite_vec package would import NumPy."""
+    from importlib.machinery import PathFinder
+
+    db = store.search
+    if not value(db, "SELECT 1 FROM pragma_module_list WHERE name = 'vec0'"):
+        package = PathFinder.find_spec("sqlite_vec")
+        assert package and package.submodule_search_locations
+        db.enable_load_extension(True)
+        db.load_extension(os.path.join(next(iter(package.submodule_search_locations)), "vec0"))
+        db.enable_load_extension(False)
 
 
 def model_identity(store: Store) -> str | None:
@@ -58,7 +93,7 @@ def adopt_model(store: Store, identity: str) -> None:
         if model_identity(store) not in (None, identity):
             db.execute(
                 f"""
-                DELETE FROM vectors; DELETE FROM passages;
+                DELETE FROM vectors; DELETE FROM passages; DELETE FROM topics;
                 INSERT OR IGNORE INTO backlog SELECT id, time FROM events
                 WHERE id <= (SELECT value FROM main.meta WHERE key = 'indexed_through')
                     AND (type IN {MESSAGE_TYPES}
@@ -69,19 +104,24 @@ def adopt_model(store: Store, identity: str) -> None:
         set_meta(db, "model", identity)
 
 
-def newest_waiting(store: Store, limit: int) -> tuple[str, dict[int, str]]:
-    """The index's epoch, and the texts of the newest entries of the backlog."""
+def newest_waiting(store: Store, limit: int) -> tuple[str, list[Prose]]:
+    """The index's epoch, and the newest entries of the backlog."""
     epoch = get_meta(store.search, "epoch")
     found = rows(
         store.search,
         """
-        SELECT b.event, s.title, e.block, e.start, e.length
+        SELECT b.event, coalesce(e.session, -b.event),
+            coalesce(e.type NOT IN ('assistant', 'summary'), 1), s.title, e.block, e.start, e.length
         FROM (SELECT event FROM backlog ORDER BY time DESC LIMIT ?) b
         LEFT JOIN events e ON e.id = b.event LEFT JOIN sessions s ON s.id = -b.event
+        ORDER BY b.event
         """,
         (limit,),
     )
-    return epoch, {event: title or store.blocks.text(*span) for event, title, *span in found}
+    return epoch, [
+        Prose(event, session, is_prompt, title or store.blocks.text(block, start or 0, length or 0))
+        for event, session, is_prompt, title, block, start, length in found
+    ]
 
 
 def missing(store: Store, digests: Iterable[int]) -> list[int]:
@@ -95,23 +135,50 @@ def missing(store: Store, digests: Iterable[int]) -> list[int]:
 def add(
     store: Store,
     epoch: str,
-    finished: list[int],
+    finished: list[Prose],
     vectors: dict[int, bytes],
-    passages: list[tuple[int, int, int]],
+    placed: list[Placed],
+    mean: Callable[[list[tuple[bytes, int]]], bytes],
 ) -> None:
-    """Store vectors by digest, and passages as (digest, event, start)."""
+    """Store new vectors, by digest. `mean` makes a topic of vectors and their passages' lengths."""
+    load_extension(store)
     db = store.search
     with transaction(db):
-        if get_meta(db, "epoch") != epoch:
+        if not (get_meta(db, "epoch") == epoch == get_meta(store.history, "epoch")):
             return  # the text they came from may have been purged meanwhile
-        if titles := [event for event in finished if event < 0]:
-            db.execute(
-                "DELETE FROM passages WHERE event IN (SELECT value FROM json_each(?))",
-                (number_list(titles),),
-            )
+        db.executemany(
+            "DELETE FROM passages WHERE session = ? AND opens_prompt AND event = ?",
+            [(prose.session, prose.event) for prose in finished if prose.event < 0],
+        )
         db.executemany("INSERT INTO vectors (digest, vector) VALUES (?, ?)", vectors.items())
         db.executemany(
-            "INSERT OR IGNORE INTO passages SELECT id, ?2, ?3 FROM vectors WHERE digest = ?1",
-            passages,
+            "INSERT OR REPLACE INTO passages SELECT ?2, ?3, ?4, ?5, ?6, id,"
+            " vec_quantize_binary(vec_int8(vector)) FROM vectors WHERE digest = ?1",
+            placed,
         )
-        db.executemany("DELETE FROM backlog WHERE event = ?", [(event,) for event in finished])
+        for session in {passage.session for passage in placed}:
+            members = rows(
+                db,
+                "SELECT v.vector, p.length FROM passages p JOIN vectors v ON v.id = p.vector"
+                " WHERE p.session = ? LIMIT ?",
+                (session, _PASSAGES_PER_TOPIC),
+            )
+            db.execute("INSERT OR REPLACE INTO topics VALUES (?, ?)", (session, mean(members)))
+        db.executemany("DELETE FROM backlog WHERE event = ?", [prose[:1] for prose in finished])
+
+
+def drop_unused(store: Store) -> None:
+    """Delete each vector whose passage is no longer stored. The index must be current."""
+    from recall.embedding import passages
+
+    db = store.search
+    if not count(store):
+        return
+    with transaction(db):
+        _, waiting = newest_waiting(store, -1)
+        wanted = {digest for prose in waiting for digest, _, _ in passages.split(prose.text)}
+        db.execute(
+            "DELETE FROM vectors WHERE id NOT IN (SELECT vector FROM passages)"
+            " AND digest NOT IN (SELECT value FROM json_each(?))",
+            (number_list(wanted),),
+        )

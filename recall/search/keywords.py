@@ -1,0 +1,137 @@
+"""How well events and sessions match a query's words.
+
+Scores are BM25 without counts within an event, divided by the most that the query could score:
+they lie between 0 and 1, and a weak match stays weak.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import compress
+from math import log
+
+from recall.search.query import Query
+from recall.store import columns, postings
+from recall.store.database import Store
+from recall.store.scope import Scope
+
+_K1, _B = 1.2, 0.75  # BM25's usual constants
+_TITLE_LENGTH = 50
+# With this many events found by rarer words, a common word only adds to their scores.
+_ENOUGH_EVENTS = 4_000
+
+
+class WordScores:
+    """A title counts as a prose event whose row is its session's, negated."""
+
+    def __init__(self, store: Store, query: Query, scope: Scope, sessions_wanted: int) -> None:
+        self._store = store
+        self._sessions_wanted = sessions_wanted
+        self._found: dict[tuple[str, str], list[int]] = {}
+        self._sessions = columns.EVENT_SESSION.load(store)
+        self._lengths = columns.EVENT_LENGTH.load(store)
+        self._prose_lengths = columns.SESSION_PROSE.load(store)
+        self._session_count = len(self._prose_lengths) - self._prose_lengths.count(0) or 1
+        self._chosen = None if scope.session_rows is None else set(scope.session_rows)
+        self._has_titles = not scope.narrows_events
+        self._in_scope = postings.event_filter(store, scope)
+
+        self.required: set[int] | None = None
+        for expression in query.required:
+            self.required = set(self._anywhere(expression))
+
+        self.coverage = 0.0  # the largest share of the query's weight that one event holds
+        self.prose = self._score_events("prose", query.terms)
+        self.tools = self._score_events("tools", query.terms)
+        self.spread = self._score_sessions(query.terms)
+        self.phrase = set(self._anywhere(query.phrase)) if query.phrase else set()
+        self.nearness = self._score_pairs(query.pairs)
+
+    def session_of(self, event: int) -> int:
+        return self._sessions[event] if event > 0 else -event
+
+    def sessions_of(self, events: Iterable[int]) -> list[int]:
+        sessions = self._sessions
+        return [sessions[event] if event > 0 else -event for event in events]
+
+    def prose_length(self, session: int) -> int:
+        return self._prose_lengths[session] if session < len(self._prose_lengths) else 0
+
+    def admit(self, events: list[int]) -> list[int]:
+        """Those of the events that may be hits."""
+        events = self._in_scope(events)
+        if self.required is not None:
+            events = list(filter(self.required.__contains__, events))
+        if self._chosen is not None:
+            events = list(
+                compress(events, map(self._chosen.__contains__, self.sessions_of(events)))
+            )
+        return events
+
+    def _matching(self, table: str, expression: str) -> list[int]:
+        if (table, expression) not in self._found:
+            events = postings.matching(self._store, table, expression)
+            if table == "prose" and self._has_titles:
+                events += [-row for row in postings.matching(self._store, "titles", expression)]
+            self._found[table, expression] = events
+        return self._found[table, expression]
+
+    def _anywhere(self, expression: str) -> list[int]:
+        return self.admit(self._matching("prose", expression) + self._matching("tools", expression))
+
+    def _score_events(self, table: str, terms: list[str]) -> dict[int, float]:
+        count, mean_length = postings.totals(self._store, table)
+        weights: dict[int, float] = {}
+        most = 0.0
+        has_enough = False
+        for events in sorted((self._matching(table, term) for term in terms), key=len):
+            weight = _rarity(len(events), count)
+            most += weight
+            has_enough = has_enough or (
+                len(weights) > _ENOUGH_EVENTS
+                and len(set(self.sessions_of(weights))) > self._sessions_wanted
+            )
+            shared = {
+                event: weights[event] + weight for event in filter(weights.__contains__, events)
+            }
+            if not has_enough:
+                weights.update(dict.fromkeys(self.admit(events), weight))
+            weights.update(shared)
+        if not weights:
+            return {}
+        self.coverage = max(self.coverage, max(weights.values()) / most)
+        base, slope = most * (1 + _K1 * (1 - _B)), most * _K1 * _B / mean_length
+        lengths = self._lengths
+        return {
+            event: weight / (base + slope * (lengths[event] if event > 0 else _TITLE_LENGTH))
+            for event, weight in weights.items()
+        }
+
+    def _score_sessions(self, terms: list[str]) -> dict[int, float]:
+        """Each session's prose as one document, in which a word counts once a message."""
+        slope = _K1 * _B * self._session_count / (sum(self._prose_lengths) or 1)
+        scores: dict[int, float] = defaultdict(float)
+        most = 0.0
+        for term in terms:
+            counts = Counter(self.sessions_of(self._in_scope(self._matching("prose", term))))
+            weight = _rarity(len(counts), self._session_count)
+            most += weight
+            for session, count in counts.items():
+                length = self.prose_length(session)
+                scores[session] += weight * count / (count + _K1 * (1 - _B) + slope * length)
+        return {session: score / most for session, score in scores.items()}
+
+    def _score_pairs(self, pairs: list[str]) -> dict[int, float]:
+        """For each session, the share of the pairs that its prose holds; a rare one counts more."""
+        scores: dict[int, float] = defaultdict(float)
+        total = self._session_count
+        for pair in pairs:
+            holders = set(self.sessions_of(self._in_scope(self._matching("prose", pair))))
+            for session in holders:
+                scores[session] += log(1 + total / len(holders)) / log(1 + total) / len(pairs)
+        return scores
+
+
+def _rarity(holders: int, total: int) -> float:
+    weight = log(1 + (max(total - holders, 0) + 0.5) / (holders + 0.5))
+    # A word that occurs nowhere must not make every match look weak.
+    return weight if holders else weight / 2
