@@ -40,7 +40,8 @@ def parse(typed: str) -> Query:
         )
     text = " ".join(typed.encode(errors="replace").decode().replace("\0", " ").split())
     words = [word for word in re.findall(r'(?:"[^"]*"|\S)+', text) if _tokens(word)]
-    terms, required = [], []
+    terms: list[str] = []
+    required = []
     for word in words:
         choices = [choice for choice in re.findall(r'(?:"[^"]*"|[^|])+', word) if _tokens(choice)]
         either = " OR ".join(map(_expression, choices))
