@@ -7,6 +7,7 @@ import pytest
 import xxhash
 from hypothesis import given
 from hypothesis import strategies as st
+from other_versions import WITHOUT_GITHUB_RULE, other_recall
 from support import REPOSITORY
 from traces import query, texts, traces
 
@@ -44,7 +45,7 @@ def test_each_sample_is_masked_inside_json_inside_json(rule):
 
 def test_a_change_of_rules_is_a_decision_about_stored_text():
     digest = xxhash.xxh32_hexdigest("".join(rule.pattern for rule in RULES).encode())
-    assert (REDACTION_VERSION, digest) == (1, "DIGEST"), "raise the version if more is found"
+    assert (REDACTION_VERSION, digest) == (1, "614edb91"), "raise the version if more is found"
 
 
 @pytest.mark.parametrize(
@@ -144,18 +145,10 @@ def test_no_field_stores_a_secret_in_full_or_incremental_reading(home):
     assert BODY[:12].lower() not in everything
 
 
-def test_new_built_in_rules_scrub_stored_text_before_anything_is_shown(home, tmp_path, monkeypatch):
-    # A recall that does not know GitHub's tokens yet.
-    (tmp_path / "sitecustomize.py").write_text(
-        "from recall.ingest import secret_rules as s\n"
-        "from recall.store import history_schema as h\n"
-        "s.RULES = tuple(rule for rule in s.RULES if rule.name != 'github-token')\n"
-        "h.REDACTION_VERSION -= 1\n"
-    )
+def test_new_built_in_rules_scrub_stored_text_before_anything_is_shown(home):
     session = home.claude().user(f"use {TOKEN} please")
     session.tool("Write", {"file_path": f"/tmp/{TOKEN}", "content": f"{TOKEN} kept"}, "written")
-    with monkeypatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(tmp_path))
+    with other_recall(home, WITHOUT_GITHUB_RULE):
         before = texts(home, session.id)
     assert before[0] == f"use {TOKEN} please"
     session.path.unlink()

@@ -1,5 +1,6 @@
 """Looking at the store from outside, as someone with the disk would."""
 
+import subprocess
 from contextlib import closing
 
 import apsw
@@ -56,3 +57,31 @@ def texts(home, session):
 
 def session_ids(home):
     return {session["id"] for session in home.results("sessions", "--all", "-n", 10_000)}
+
+
+def snapshot(home):
+    """Every stored event, and how many the full-text index finds. Both files must be sound."""
+    history, search = home.data / "history.db", home.data / "search.db"
+    for path in (history, search):
+        assert query(path, "PRAGMA integrity_check") == [("ok",)]
+    blocks = {
+        row: zstd.decompress(data) for row, data in query(history, "SELECT id, data FROM blocks")
+    }
+    events = [
+        (*fields, hash(blocks[block][start : start + length]))
+        for *fields, block, start, length in query(
+            history,
+            "SELECT native_id, gone, events, number, turn, type, time, standing, block, start, length"
+            " FROM events JOIN sessions s ON s.id = session ORDER BY native_id, number",
+        )
+    ]
+    words = ("question", "answer", "make", "wombat")
+    counts = [f"SELECT count(*) FROM {t}('{word}')" for t in ("prose", "tools") for word in words]
+    return events, query(search, ";".join(counts))
+
+
+def is_running(group):
+    """Whether any process of this process group is still alive."""
+    listing = subprocess.run(["ps", "-A", "-o", "pgid=,stat="], capture_output=True, text=True)
+    states = (line.split() for line in listing.stdout.splitlines())
+    return any(int(pgid) == group and not state.startswith("Z") for pgid, state in states)

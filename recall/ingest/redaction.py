@@ -121,10 +121,15 @@ def _rule_hits(rule: Rule, pattern: Any, text: bytes) -> Iterator[_Hit]:
         start, end = _span(match)
         before = text[max(0, start - _CONTEXT_BYTES) : start]
         if rule.accepts is None or rule.accepts(text[start:end], before):
-            # A terminal may have wrapped a token onto the next line.
-            rest = rule.may_wrap and re.compile(_WRAPPED_REST).match(text, end)
-            is_wrapped = rest and secret_values.looks_random(rest[1])
-            yield start, rest.end() if rest and is_wrapped else end, rule.name
+            yield start, _wrapped_end(pattern, text, end) if rule.may_wrap else end, rule.name
+
+
+def _wrapped_end(pattern: Any, text: bytes, end: int) -> int:
+    """Where a token really ends, if a terminal has wrapped it onto the next line."""
+    rest = re.compile(_WRAPPED_REST).match(text, end)
+    if rest and secret_values.looks_random(rest[1]) and not pattern.search(rest[1]):
+        return rest.end()
+    return end
 
 
 def _user_hits(pattern: Any, text: bytes) -> Iterator[_Hit]:

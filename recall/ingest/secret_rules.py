@@ -174,7 +174,7 @@ _OTHERS = (
     ),
     Rule(
         "basic-auth",
-        r"\b(?i:basic) +([A-Za-z0-9+/]{6,}=*)",
+        rf"{_START}(?i:basic) +([A-Za-z0-9+/]{{6,}}=*)",
         "Authorization: Basic «ZGV2Omh1" + "bnRlcjI=»",
         _is_basic_login,
         hint=r"(?i:basic) +[A-Za-z0-9+/]{6}",
@@ -204,7 +204,7 @@ _OTHERS = (
     ),
     Rule(
         "password",
-        rf"\b(?:(?:mysql|mariadb)\w* (?:{_IN_LINE} )?-p|sshpass -p ?"
+        rf"{_START}(?:(?:mysql|mariadb)\w* (?:{_IN_LINE} )?-p|sshpass -p ?"
         rf"|(?:docker login|mongosh) (?:{_IN_LINE} )?-p |redis-cli (?:{_IN_LINE} )?-a ){_ARGUMENT}",
         "mysql -u root -p«hunter" + "22» shop",
         secret_values.is_typed_password,
@@ -212,7 +212,7 @@ _OTHERS = (
     ),
     Rule(
         "password",
-        rf"""\bcurl (?:[^\n]|\\\n){{0,300}}?(?:-u|--user)[ =]?(?:{_QUOTE})?[\w.@-]+:{_WORD}""",
+        rf"{_START}curl (?:[^\n]|\\\n){{0,300}}?(?:-u|--user)[ =]?(?:{_QUOTE})?[\w.@-]+:{_WORD}",
         "curl -s -u admin:«hunter" + "22» https://example.com",
         secret_values.is_typed_password,
         hint=rf"""(?: -u|--user)[ =]?(?:{_QUOTE})?[\w.@-]+:""",

@@ -15,7 +15,7 @@ _LEAVE_BEHIND = """
 DELETE FROM cursors; DELETE FROM locations; DELETE FROM sources; DELETE FROM ignored_sessions;
 DELETE FROM meta WHERE key NOT IN ('epoch', 'revision', 'redaction');
 DELETE FROM units WHERE id NOT IN (SELECT unit FROM events UNION SELECT unit FROM session_units);
-DELETE FROM ignored_units; UPDATE units SET stamp = NULL;
+DELETE FROM withheld_units; UPDATE units SET stamp = NULL;
 DROP TABLE IF EXISTS attachments;
 CREATE TABLE attachments (name TEXT PRIMARY KEY, content BLOB NOT NULL);
 """

@@ -29,8 +29,8 @@ class Gate:
         if get_meta(db, "ignore_rules") != current:
             with transaction(db):
                 db.execute(
-                    "UPDATE units SET stamp = NULL WHERE id IN ignored_units;"
-                    "DELETE FROM ignored_units; DELETE FROM ignored_sessions"
+                    "UPDATE units SET stamp = NULL WHERE id IN withheld_units;"
+                    "DELETE FROM ignored_sessions"
                 )
                 set_meta(db, "ignore_rules", current)
 

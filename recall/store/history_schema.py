@@ -136,8 +136,10 @@ CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE);
 -- What must not be stored again, as hashes. See marks.py.
 CREATE TABLE purged (mark INTEGER PRIMARY KEY);
 
--- What the present .recallignore keeps out, to be read again when that changes.
-CREATE TABLE ignored_units (unit INTEGER PRIMARY KEY);
+-- Units of which something was kept out. They are read again when .recallignore changes.
+CREATE TABLE withheld_units (unit INTEGER PRIMARY KEY);
+
+-- The sessions that the present .recallignore keeps out.
 CREATE TABLE ignored_sessions (mark INTEGER PRIMARY KEY);
 """
 

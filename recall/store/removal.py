@@ -151,6 +151,7 @@ def _remove_session(db: apsw.Connection, session: int) -> None:
         marks.add_purged(db, [marks.of_session(*name)])
     db.execute(
         """
+        INSERT OR IGNORE INTO withheld_units SELECT unit FROM session_units WHERE session = :id;
         DELETE FROM file_changes WHERE event IN (SELECT id FROM events WHERE session = :id);
         DELETE FROM blocks WHERE id IN (SELECT block FROM events WHERE session = :id);
         DELETE FROM events WHERE session = :id;

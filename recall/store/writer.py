@@ -2,7 +2,10 @@
 
 import json
 from collections import defaultdict, deque
+from itertools import islice
 from typing import NamedTuple
+
+import apsw
 
 from recall.records import TURN_OPENERS, is_prose
 from recall.store import copies, summaries, units
@@ -17,8 +20,43 @@ from recall.store.incoming import Batch, NewEvent, SessionPart, UnitName
 # and edited, and so gains from larger blocks.
 _PROSE_BLOCK = 64 << 10
 _TOOL_BLOCK = 512 << 10
+_ALIKE_SEARCHED = 20
 
-_Unclaimed = dict[int, deque[tuple[int, int]]]  # digest → the rows and numbers that have it
+
+class _Stored(NamedTuple):
+    row: int
+    number: int
+    key: int | None
+    unit: int
+
+
+class _Reading:
+    """Where one reading of a unit stands in one session."""
+
+    def __init__(self, db: apsw.Connection, session: int, unit: int, generation: int) -> None:
+        is_met = f"unit = :unit AND generation = :generation AND standing = {LIVE}"
+        names = {"session": session, "unit": unit, "generation": generation}
+        self.turn: int | None = value(
+            db,
+            f"SELECT turn, max(position) FROM events WHERE session = :session AND {is_met}",
+            names,
+        )
+        self._unclaimed: dict[int, deque[_Stored]] = defaultdict(deque)
+        for digest, *stored in db.execute(
+            "SELECT digest, id, number, key, unit FROM events"
+            f" WHERE session = :session AND NOT ({is_met}) ORDER BY standing, number",
+            names,
+        ):
+            self._unclaimed[digest].append(_Stored(*stored))
+
+    def claim(self, event: NewEvent) -> _Stored | None:
+        """The stored event with the same content, if any: preferably one with the same id."""
+        alike = self._unclaimed.get(event.digest)
+        if not alike:
+            return None
+        stored = next((s for s in islice(alike, _ALIKE_SEARCHED) if s.key == event.key), alike[0])
+        alike.remove(stored)
+        return stored
 
 
 class Placed(NamedTuple):
@@ -46,7 +84,7 @@ class Writer:
         self._gate = Gate(self._db)
         self._censored: set[UnitName] = set()
         self._partly_ignored: set[UnitName] = set()
-        self._unclaimed: dict[tuple[int, int], _Unclaimed] = {}
+        self._readings: dict[tuple[int, int], _Reading] = {}
         self._changed: set[int] = set()
         self._contested: set[int] = set()
         self._file_ids: dict[str, int] = {}
@@ -55,19 +93,18 @@ class Writer:
     def write(self, batch: Batch) -> None:
         batch = self._admitted(batch)
         unit, generation = units.record(self._db, batch)
-        is_partly_ignored = batch.unit in self._partly_ignored
-        if is_partly_ignored:
-            self._db.execute("INSERT OR IGNORE INTO ignored_units VALUES (?)", (unit,))
+        if batch.unit in self._censored:
+            self._db.execute("INSERT OR IGNORE INTO withheld_units VALUES (?)", (unit,))
         if batch.restarts:
-            self._unclaimed.clear()
+            self._readings.clear()
         for part in batch.parts:
             session = self._merge_session(batch.unit.source, batch.rank, part)
             if part.events and self._admit(session, unit, batch.rank):
                 self._add_events(session, unit, generation, part.events)
         if batch.stamp is not None:
-            self._unclaimed.clear()
+            self._readings.clear()
             self._changed.update(units.sessions_of(self._db, unit))
-            if generation and not (batch.failed or is_partly_ignored):
+            if not (batch.failed or batch.unit in self._partly_ignored):
                 self._supersede(unit, generation)
 
     def restore(
@@ -120,9 +157,17 @@ class Writer:
         self._file_ids.clear()
 
     def mark_gone(self, gone_units: list[int]) -> None:
+        db = self._db
         for unit in gone_units:
-            self._db.execute("UPDATE units SET gone = 1, stamp = NULL WHERE id = ?", (unit,))
-            self._changed.update(units.sessions_of(self._db, unit))
+            db.execute(
+                "UPDATE units SET gone = 1, stamp = NULL WHERE id = :unit;"
+                "DELETE FROM cursors WHERE unit = :unit",
+                {"unit": unit},
+            )
+        for unit in gone_units:
+            for session in units.sessions_of(db, unit):
+                self._changed.add(session)
+                self._supersede_gone(session)
 
     def settle(self) -> None:
         """Bring ownership of copies, and each changed session's summary, up to date."""
@@ -192,59 +237,63 @@ class Writer:
                 f"DELETE FROM session_units WHERE {lesser}",
                 {"session": session, "rank": rank},
             )
+            self._contested.add(session)
         self._db.execute("INSERT OR IGNORE INTO session_units VALUES (?, ?)", (session, unit))
         return True
 
     def _add_events(self, session: int, unit: int, generation: int, events: list[NewEvent]) -> None:
         db = self._db
-        unclaimed = self._unclaimed_events(session, unit, generation)
+        if (session, unit) not in self._readings:
+            self._readings[session, unit] = _Reading(db, session, unit, generation)
+        reading = self._readings[session, unit]
         already_read = self._keyed_events(session, unit, generation, events)
         number = value(db, "SELECT next_number FROM sessions WHERE id = ?", (session,))
-        turn = value(
-            db,
-            "SELECT turn FROM events WHERE session = ? AND unit = ? AND generation = ?"
-            f" AND standing = {LIVE} ORDER BY number DESC LIMIT 1",
-            (session, unit, generation),
-        )
         fresh, claimed = [], []
         for event in events:
             if event.key is not None:
                 if (event.key, event.digest) in already_read:
                     continue
                 already_read.add((event.key, event.digest))
-            stored = unclaimed.get(event.digest)
-            row, own_number = stored.popleft() if stored else (None, number)
-            if turn is None or event.type in TURN_OPENERS:
-                turn = own_number
-            if row is None:
-                fresh.append(Placed(event, own_number, turn))
-                number += 1
+            stored = reading.claim(event)
+            if reading.turn is None or event.type in TURN_OPENERS:
+                reading.turn = stored.number if stored else number
+            if stored:
+                claimed.append((stored, event, reading.turn))
             else:
-                place = (unit, generation, event.position, event.line, turn)
-                claimed.append((*place, event.key, event.copied, event.branch, row))
-        db.executemany(
-            "UPDATE events SET unit = ?, generation = ?, position = ?, line = ?, turn = ?, key = ?,"
-            f" copied = ?, branch = ?, standing = {LIVE} WHERE id = ?",
-            claimed,
-        )
+                fresh.append(Placed(event, number, reading.turn))
+                number += 1
+        if claimed:
+            self._take_over(session, unit, generation, claimed)
         self._insert(session, unit, generation, fresh)
         db.execute("UPDATE sessions SET next_number = ? WHERE id = ?", (number, session))
         db.execute(
             "UPDATE units SET began = coalesce(began, ?) WHERE id = ?", (events[0].time, unit)
         )
 
-    def _unclaimed_events(self, session: int, unit: int, generation: int) -> _Unclaimed:
-        """The session's stored events that this reading of the unit has not yet met."""
-        if (session, unit) not in self._unclaimed:
-            found: _Unclaimed = defaultdict(deque)
-            for digest, row, number in self._db.execute(
-                "SELECT digest, id, number FROM events WHERE session = ?"
-                f" AND (unit != ? OR generation != ? OR standing != {LIVE}) ORDER BY number",
-                (session, unit, generation),
-            ):
-                found[digest].append((row, number))
-            self._unclaimed[session, unit] = found
-        return self._unclaimed[session, unit]
+    def _take_over(
+        self, session: int, unit: int, generation: int, claimed: list[tuple[_Stored, NewEvent, int]]
+    ) -> None:
+        """Record that stored events have been met again, and where."""
+        db = self._db
+        db.executemany(
+            "UPDATE events SET (unit, generation, turn, position, line, key, call, shell, copied,"
+            f" branch, standing) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {LIVE}) WHERE id = ?",
+            [
+                (unit, generation, turn, e.position, e.line, e.key, e.call, e.shell, e.copied,
+                 e.branch, stored.row)
+                for stored, e, turn in claimed
+            ],
+        )  # fmt: skip
+        # A unit that has lost events cannot tell them from new ones by going on where it stopped.
+        losers = {stored.unit for stored, *_ in claimed} - {unit}
+        db.executemany("DELETE FROM cursors WHERE unit = ?", [(loser,) for loser in losers])
+        for stored, event, _ in claimed:
+            if stored.key != event.key:
+                db.execute("UPDATE events SET shadowed = 0 WHERE id = ?", (stored.row,))
+                self._contested.add(session)
+                self._contested.update(
+                    column(db, "SELECT session FROM events WHERE key = ?", (stored.key,))
+                )
 
     def _keyed_events(
         self, session: int, unit: int, generation: int, events: list[NewEvent]
@@ -299,12 +348,30 @@ class Writer:
     def _supersede(self, unit: int, generation: int) -> None:
         """Mark what the unit held before and holds no longer."""
         for session in units.sessions_of(self._db, unit):
-            self._db.execute(
-                f"UPDATE events SET standing = {SUPERSEDED}"
-                f" WHERE session = ? AND unit = ? AND generation < ? AND standing = {LIVE}",
-                (session, unit, generation),
-            )
-            if self._db.changes():
-                self._contested.add(session)
-                # A second copy of the session may still hold them.
-                units.read_others_again(self._db, session, unit)
+            if generation:
+                self._retire(session, "unit = ? AND generation < ?", (unit, generation), unit)
+            self._supersede_gone(session, just_read=unit)
+
+    def _supersede_gone(self, session: int, just_read: int | None = None) -> None:
+        """While a session still has a file, what only its vanished files held is superseded."""
+        found = rows(
+            self._db,
+            "SELECT id, gone FROM session_units JOIN units ON id = unit"
+            f" WHERE session = ? AND reader != {IMPORTED}",
+            (session,),
+        )
+        gone = [unit for unit, is_gone in found if is_gone]
+        if 0 < len(gone) < len(found):
+            listed = "unit IN (SELECT value FROM json_each(?))"
+            self._retire(session, listed, (number_list(gone),), just_read or gone[0])
+
+    def _retire(self, session: int, condition: str, values: tuple[object, ...], unit: int) -> None:
+        self._db.execute(
+            f"UPDATE events SET standing = {SUPERSEDED}"
+            f" WHERE session = ? AND standing = {LIVE} AND {condition}",
+            (session, *values),
+        )
+        if self._db.changes():
+            self._contested.add(session)
+            # A second copy of the session may still hold them.
+            units.read_others_again(self._db, session, unit)
