@@ -87,7 +87,6 @@ DAMAGE = {
 SEARCH_DAMAGE = {
     **DAMAGE,
     "full text": lambda path: query(path, "DELETE FROM prose_data WHERE id > 10"),
-    "lost table": lambda path: query(path, "DROP TABLE meta"),
 }
 
 

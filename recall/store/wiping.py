@@ -8,7 +8,7 @@ import apsw
 from recall.errors import BusyError
 from recall.paths import data_path
 from recall.progress import Observer
-from recall.store import keyword_index
+from recall.store import keyword_index, vectors
 from recall.store.connection import DAMAGE, get_meta, set_meta, value
 from recall.store.database import Store
 from recall.store.history_schema import start_epoch
@@ -42,8 +42,8 @@ def finish(store: Store, observer: Observer) -> None:
 
 
 def _derive_afresh(store: Store, observer: Observer) -> None:
-    store.discard_search()
     keyword_index.catch_up(store, observer)
+    vectors.drop_unused(store)
     _compact(store.search)
 
 
