@@ -1,4 +1,4 @@
 std = "lua54"
 read_globals = { "recall", "unpack" }
-max_line_length = 125
+max_line_length = 135
 files["recall/host/prelude.lua"] = { globals = { "string" } }

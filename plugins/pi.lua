@@ -10,7 +10,7 @@ local function tool_call(name, id, input)
   elseif name == "write" then
     effect = { write = input.path, text = input.content }
   elseif name == "edit" then
-    effect = { edit = input.path, edits = {} }
+    effect = { edit = input.path, edits = {}, together = true }
     for index, edit in ipairs(input.edits and recall.table(input.edits) or { input }) do
       effect.edits[index] = { old = edit.oldText, new = edit.newText }
     end
@@ -54,7 +54,7 @@ local function from_result(message, st)
   if first_line and not result.error then
     result.files = read_of(text, first_line)
   elseif message.toolName == "edit" and type(patch) == "string" then
-    result.files = { { action = "diff", path = patch:match("^%-%-%- ([^\n\t]+)"), text = patch } }
+    result.files = { { action = "diff", path = patch:match("^%-%-%- ([^\n\t]+)"), text = patch, details = { normalised = true } } }
   end
   -- What a script did to files and in the shell is recorded only here.
   local events = {}
@@ -116,6 +116,7 @@ end
 
 return {
   id = "pi",
+  description = "pi",
   resume = "pi --session {id}",
   homes = { "$PI_CODING_AGENT_DIR/sessions", "$PI_CODING_AGENT_SESSION_DIR", "~/.pi/agent/sessions" },
   kind = "line",

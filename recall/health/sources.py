@@ -1,21 +1,33 @@
 """Whether each source is being read."""
 
+import os
 from collections.abc import Iterator
+from contextlib import suppress
 
 from recall.health.finding import Finding
 from recall.paths import abbreviate
 from recall.sources.catalog import Catalog
-from recall.sources.overview import SourceOverview, describe_problem, overview
+from recall.sources.manifest import Plugin
+from recall.sources.overview import SourceOverview, describe_places, describe_problem, overview
+from recall.store import units
 from recall.store.database import Store
 from recall.text import plural
+
+_PROBLEMS_NAMED = 200  # for each source
 
 
 def check(store: Store, catalog: Catalog) -> Iterator[Finding]:
     for path, reason in catalog.broken.items():
         yield Finding("fault", f"plugin {abbreviate(path)}", reason, "Mend or delete the file.")
-    for source in overview(store, catalog):
-        yield _summary(source)
-        for problem in source.problems:
+    sources = overview(store, catalog)
+    with_sessions = {source.name for source in sources if source.sessions}
+    for source in sources:
+        if not source.is_read:
+            kept = plural(source.sessions, "session")
+            yield Finding("note", source.name, f"not being read; {kept} kept")
+            continue
+        yield _summary(store, source, catalog.named(source.name), with_sessions)
+        for problem in source.problems[:_PROBLEMS_NAMED]:
             yield Finding(
                 "warning" if problem.bad_lines else "fault",
                 source.name,
@@ -24,16 +36,34 @@ def check(store: Store, catalog: Catalog) -> Iterator[Finding]:
                 if problem.bad_lines
                 else "Remove the cause, then run `recall index`.",
             )
+        if unnamed := source.problems[_PROBLEMS_NAMED:]:
+            level = "warning" if all(problem.bad_lines for problem in unnamed) else "fault"
+            yield Finding(level, source.name, f"and {plural(len(unnamed), 'more problem')}")  # type: ignore[arg-type]
 
 
-def _summary(source: SourceOverview) -> Finding:
-    places = ", ".join(map(abbreviate, source.places))
-    if source.sessions:
+def _summary(
+    store: Store, source: SourceOverview, plugin: Plugin, with_sessions: set[str]
+) -> Finding:
+    places = describe_places(source.places)
+    # Titles, notes or old prompts must not hide that the transcripts give nothing.
+    barren = [path for path in units.barren_files(store, source.name) if _has_content(path)]
+    if source.sessions and not barren:
         counts = f"{plural(source.sessions, 'session')} from {plural(source.files, 'file')}"
         return Finding("warning" if source.problems else "ok", source.name, counts)
-    if source.files:
-        message = f"{plural(source.files, 'file')} in {places}, but no sessions"
-        return Finding(
-            "fault", source.name, message, "The format may have changed: upgrade recall."
-        )
-    return Finding("note", source.name, f"nothing in {places}")
+    if not source.files:
+        return Finding("note", source.name, f"nothing in {places}")
+    message = f"{plural(len(barren) or source.files, 'file')} in {places}, but no sessions"
+    if not barren and plugin.yields_to in with_sessions:
+        return Finding("note", source.name, f"{message} besides those of {plugin.yields_to}")
+    if units.withholds_anything(store):
+        return Finding("warning", source.name, message, "They may be purged or ignored.")
+    # An agent makes its database before the first chat.
+    if not barren or plugin.readers[0].reads_database:
+        return Finding("warning", source.name, message, "If it has chats, upgrade recall.")
+    return Finding("fault", source.name, message, "The format may have changed: upgrade recall.")
+
+
+def _has_content(path: str) -> bool:
+    with suppress(OSError):
+        return os.path.getsize(path) > 1
+    return False

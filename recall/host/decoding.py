@@ -7,6 +7,8 @@ from typing import Any, TypedDict
 
 import msgspec
 
+from recall.errors import PluginError
+
 _Tree = dict[str, "_Tree"]
 _UNREADABLE = (ValueError, RecursionError)  # msgspec's and Unicode errors are ValueErrors
 _LARGEST_INTEGER = 2**63 - 1
@@ -31,7 +33,7 @@ class RecordDecoder:
             return salvage(line.decode(errors="replace"))
 
 
-decoder_for = lru_cache(maxsize=None)(RecordDecoder)
+decoder_for = lru_cache(maxsize=64)(RecordDecoder)
 
 
 def _shape(tree: _Tree) -> Any:
@@ -68,6 +70,31 @@ def _fitting_number(digits: str) -> int | float:
     return (
         int(digits) if len(digits) < 21 and abs(int(digits)) <= _LARGEST_INTEGER else float(digits)
     )
+
+
+def refuse_wide_text(start: bytes) -> None:
+    """UTF-16 and UTF-32, with a byte order mark or without, would be read as noise."""
+    if re.match(rb"\xff\xfe|(\0\0)?\xfe\xff|([^\0]\0){4}|(\0[^\0]){4}", start):
+        raise PluginError("it is UTF-16 or UTF-32 text. Save it as UTF-8")
+
+
+def is_utf8(data: bytes) -> bool:
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeDecodeError:
+        return False
+
+
+def elements(content: bytearray) -> list[Any]:
+    """The undecoded elements of a JSON array, or the document itself if it is anything else."""
+    if not re.match(rb"\s*\[", content):
+        return [content]
+    with suppress(*_UNREADABLE):
+        return msgspec.json.decode(content, type=list[msgspec.Raw])
+    values, is_all = salvage(content.decode(errors="replace"))
+    if not is_all:
+        raise PluginError("it is not valid JSON, and may be cut short")
+    return [msgspec.json.encode(element) for element in values[0]]
 
 
 def is_whole_record(line: bytes) -> bool:

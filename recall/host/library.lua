@@ -1,8 +1,9 @@
--- The functions of `recall` that need nothing from the host. docs/plugins.md explains each.
-local recall = ...
+-- The functions of `recall` that are written in Lua. docs/plugins.md explains each.
+local recall, host = ...
 
 local concat, sort = table.concat, table.sort
-local find, gmatch, match, sub = string.find, string.gmatch, string.match, string.sub
+local byte, find, gmatch, gsub = string.byte, string.find, string.gmatch, string.gsub
+local match, sub = string.match, string.sub
 
 function recall.table(value)
   if type(value) == "string" then value = recall.json(value) end
@@ -21,7 +22,9 @@ end
 
 function recall.lines(text)
   local lines = {}
-  for line in gmatch(text .. "\n", "(.-)\r?\n") do lines[#lines + 1] = line end
+  for line in gmatch(text .. "\n", "([^\n]*)\n") do
+    lines[#lines + 1] = byte(line, -1) == 13 and sub(line, 1, -2) or line
+  end
   if lines[#lines] == "" then lines[#lines] = nil end
   return lines
 end
@@ -101,7 +104,7 @@ function recall.tool_call(tool, id, arguments, effect)
     local texts, files = { effect.edit }, {}
     for _, edit in ipairs(effect.edits or { effect }) do
       if is_text(edit.old) and is_text(edit.new) then
-        local details = { all = edit.all == true or nil }
+        local details = { all = edit.all == true or nil, together = effect.together }
         files[#files + 1] = { action = "edit", path = effect.edit, old = edit.old, text = edit.new, details = details }
         texts[#texts + 1] = edit.old .. "\n→\n" .. edit.new
       end
@@ -110,4 +113,88 @@ function recall.tool_call(tool, id, arguments, effect)
   end
   if not (call.text or call.command) then call.text = recall.describe(arguments) end
   return call
+end
+
+function recall.trim(text)
+  local first = find(text, "%S")
+  return first and match(text, "^.*%S", first) or ""
+end
+
+function recall.between(text, opening, closing)
+  local _, start = find(text, opening, 1, true)
+  local stop = start and find(text, closing, start + 1, true)
+  return stop and sub(text, start + 1, stop - 1)
+end
+
+function recall.uri_path(uri)
+  local path = is_text(uri) and match(uri, "^[%w+.-]+://[^/]*(/.*)")
+  return path and gsub(path, "%%(%x%x)", function(hex) return string.char(tonumber(hex, 16)) end) or nil
+end
+
+function recall.find_project(fits, paths)
+  for _, path in ipairs(paths or {}) do
+    while is_text(path) and find(path, "^/.") do
+      if fits(path) then return path end
+      path = match(path, "^(.*)/")
+    end
+  end
+  for _, project in ipairs(host.projects()) do
+    if fits(project) then return project end
+  end
+  host.no_project()
+end
+
+-- Only what notes use of YAML: `name: value`, and lists in brackets or on lines of their own.
+local function front_matter(lines)
+  local fields, name = {}, nil
+  if not find(lines[1] or "", "^%-%-%-%s*$") then return fields, 1 end
+  for number = 2, #lines do
+    local line = lines[number]
+    if find(line, "^%-%-%-%s*$") or line == "..." then return fields, number + 1 end
+    local key, value = match(line, "^%s*([%w_-]+):(.*)")
+    name = key and key:lower() or name
+    value = recall.trim(value or match(line, "^%s*%- (.*)") or line)
+    value = match(value, '^"(.*)"$') or match(value, "^'(.*)'$") or value
+    if name and value ~= "" and not find(value, "^[|>][+-]?$") then
+      fields[name] = fields[name] and fields[name] .. (find(line, "^%s*%- ") and ", " or " ") .. value or value
+    end
+  end
+  return {}, 1
+end
+
+function recall.markdown(text)
+  local lines = recall.lines(text)
+  local fields, first = front_matter(lines)
+  local sections, start, fence, heading, has_body = {}, first, nil, nil, false
+  local function close(stop)
+    local body = recall.trim(concat(lines, "\n", start, stop))
+    if body ~= "" then sections[#sections + 1] = { role = "note", text = body, line = start } end
+    start, has_body = stop + 1, false
+  end
+  if first > 3 then sections[1] = { role = "note", text = concat(lines, "\n", 2, first - 2), line = 2 } end
+  for number = first, #lines do
+    local line = lines[number]
+    local marks = match(line, "^%s*(```+)") or match(line, "^%s*(~~~+)")
+    if marks and not fence then
+      fence = not find(line, "^%s*`+[^`]+`") and marks or nil
+    elseif marks and sub(marks, 1, #fence) == fence then
+      fence = nil
+    end
+    local level, words = match(line, "^(##?#?#?#?#?)[ \t]+(%S.*)")
+    if level and not fence then
+      -- A heading with nothing under it stays with the next, for which it is the context.
+      if has_body then close(number - 1) end
+      if level == "#" then heading = heading or recall.trim(words) end
+    elseif find(line, "%S") then
+      has_body = true
+    end
+  end
+  close(#lines)
+  return sections, fields, heading
+end
+
+function recall.note(doc, kind)
+  local sections, fields, heading = recall.markdown(doc.text)
+  local title = fields.title or heading or fields.name or doc.basename
+  return { id = sub(recall.hash(doc.path), 1, 16), kind = kind, title = title }, sections, fields
 end

@@ -18,31 +18,34 @@ local function valid(text)
   end
 end
 
-local function mend(value, depth)
+local function mend(value, copies)
   if type(value) == "string" then return valid(value) end
-  if type(value) ~= "table" or depth > 20 then return value end
-  local copy = {}
-  for key, item in next, value do copy[mend(key, depth + 1)] = mend(item, depth + 1) end
-  return copy
+  if type(value) ~= "table" then return value end
+  copies = copies or {}
+  if not copies[value] then
+    local copy = {}
+    copies[value] = copy
+    for key, item in next, value do copy[mend(key, copies)] = mend(item, copies) end
+  end
+  return copies[value]
 end
 
 -- Neither a host function nor an exception from one may reach the plugin: both are Python objects.
 local function guarded(name)
   local call = host[name]
-  return function(first, second)
+  return function(first, second, third)
     if type(first) == "string" then first = valid(first) end
-    local ok, result = pcall(call, first, second)
+    local ok, result = pcall(call, first, second, third)
     if not ok then error("recall." .. name .. ": " .. tostring(result), 2) end
     return result
   end
 end
 
-local recall = {}
-for name in pairs(host) do recall[name] = guarded(name) end
-local host_print = recall.print
-recall.print = nil
-
-assert(load(library, "=recall", "t"))(recall)
+local recall, private = {}, { print = true, projects = true, no_project = true, bundled = true }
+for name in pairs(host) do
+  (private[name] and private or recall)[name] = guarded(name)
+end
+assert(load(library, "=recall", "t"))(recall, private)
 
 string.dump = nil -- reachable through any string, so it goes from the library itself
 
@@ -51,7 +54,7 @@ local environment = {
   print = function(...)
     local words = table.pack(...)
     for i = 1, words.n do words[i] = tostring(words[i]) end
-    host_print(concat(words, "\t"))
+    private.print(concat(words, "\t"))
   end,
 }
 for name in gmatch([[assert error getmetatable ipairs math next pairs pcall rawequal rawget rawlen
@@ -63,7 +66,11 @@ environment._G = environment
 local function run(source, name)
   local chunk, problem = load(source, "@" .. name, "t", environment)
   if not chunk then error(valid(problem), 0) end
-  return chunk()
+  return (chunk())
+end
+
+function recall.bundled(name)
+  return run(private.bundled(name), name .. ".lua")
 end
 
 return run, mend

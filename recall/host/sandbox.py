@@ -2,8 +2,10 @@
 
 import codecs
 import os
-import signal
+import re
+import sys
 from collections.abc import Callable
+from time import monotonic
 from typing import Any
 
 import xxhash
@@ -11,73 +13,111 @@ from lupa import lua54
 
 from recall.errors import PluginError
 from recall.host import decoding, timestamps
+from recall.host.limits import MAX_MEMORY, Allowance, RunawayError
+from recall.paths import bundled_path
+from recall.text import sanitise
 
-_MAX_MEMORY = 768 << 20
 _MAX_DEPTH = 20
-_CPU_SECONDS = 2.0
-_BYTES_PER_CPU_SECOND = 4 << 20  # more time for a call that is given more to read
-
-
-def allow_time(size: int = 0) -> None:
-    """Have the kernel kill this process if it computes for too long from now.
-
-    Nothing gentler can interrupt a Lua pattern match. CPU time is counted, so that a busy or
-    sleeping machine stops no plugin.
-    """
-    signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS + size / _BYTES_PER_CPU_SECOND)
+_MAX_SOURCE_BYTES = 4 << 20
+_ENTRY_BYTES = 32  # what an entry of a table counts as, besides its text
+_SCALARS = {int, float, bool, type(None)}
+# The host functions whose meaning depends on the unit being read.
+_UNIT_FUNCTIONS = ("emit", "read", "peek", "list", "query", "skip", "projects", "no_project")
 
 
 def _refuse_attribute(*_: object) -> None:
     raise AttributeError("plugins cannot reach Python")
 
 
-def _ignore(*_: object) -> None:
-    return None
+def _print(text: str, *_: Any) -> None:
+    print(sanitise(text[:10_000]), file=sys.stderr, flush=True)
 
 
-def _own_lua(name: str) -> bytes:
-    with open(os.path.join(os.path.dirname(__file__), name), "rb") as file:
-        return file.read()
+def _hash(text: Any, algorithm: Any, _: Any) -> str:
+    import hashlib
+
+    return hashlib.new(algorithm or "sha256", text.encode(), usedforsecurity=False).hexdigest()
+
+
+def _source(path: str) -> bytes:
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            source = file.read(_MAX_SOURCE_BYTES + 1) or b""
+    except OSError as error:
+        raise PluginError(f"cannot read it: {error.strerror}") from error
+    if len(source) > _MAX_SOURCE_BYTES:
+        raise PluginError(f"it is larger than the limit of {_MAX_SOURCE_BYTES >> 20} MB")
+    decoding.refuse_wide_text(source)
+    return source.removeprefix(codecs.BOM_UTF8)
 
 
 class Sandbox:
     def __init__(self, path: str) -> None:
-        # The host functions whose meaning depends on the unit being read.
-        self.handlers: dict[str, Callable[[Any, Any], Any]] = dict.fromkeys(
-            ("emit", "read", "print"), _ignore
-        )
+        self.handlers: dict[str, Callable[[Any, Any, Any], Any]] = {}
+        self.allowance = Allowance()
         self._lua = lua54.LuaRuntime(
             register_eval=False,
             register_builtins=False,
             attribute_filter=_refuse_attribute,
-            max_memory=_MAX_MEMORY,
+            max_memory=MAX_MEMORY,
         )
-        functions = {name: self._dispatcher(name) for name in self.handlers} | {
-            "json": lambda text, _: self.to_lua(decoding.document(text)),
-            "get": lambda text, route: self.to_lua(decoding.pick(text, route)),
-            "time": timestamps.parse,
+        functions = {name: self._dispatcher(name) for name in _UNIT_FUNCTIONS} | {
+            "json": lambda text, fields, _: self.decode(text, fields),
+            "get": lambda text, route, _: self.to_lua(decoding.pick(text, route)),
+            "time": lambda value, layout, _: timestamps.parse(value, layout),
+            "hash": _hash,
+            "print": _print,
+            "bundled": lambda name, *_: self._bundled(name),
         }
+        own = os.path.dirname(__file__)
+        library, source = _source(f"{own}/library.lua"), _source(path)
+        self._digest = xxhash.xxh3_64(library + source)
         run, self._mend = self._lua.execute(
-            _own_lua("prelude.lua"), self._lua.table_from(functions), _own_lua("library.lua")
+            _source(f"{own}/prelude.lua"), self._lua.table_from(functions), library
         )
-        try:
-            with open(path, "rb") as file:
-                source = file.read().removeprefix(codecs.BOM_UTF8)
-        except OSError as error:
-            raise PluginError(f"cannot read it: {error.strerror}") from error
-        self.digest = xxhash.xxh3_64_hexdigest(source)
         self.manifest = self.call(run, source, os.fsencode(os.path.basename(path)))
+        self.digest = self._digest.hexdigest()
 
-    def _dispatcher(self, name: str) -> Callable[[Any, Any], Any]:
-        return lambda first, second: self.to_lua(self.handlers[name](first, second))
+    def _dispatcher(self, name: str) -> Callable[[Any, Any, Any], Any]:
+        def dispatch(*arguments: Any) -> Any:
+            if name not in self.handlers:
+                raise PluginError("nothing is being read yet")
+            return self.to_lua(self.handlers[name](*arguments))
+
+        return dispatch
+
+    def _bundled(self, name: Any) -> bytes:
+        if not re.fullmatch(r"[a-z-]+", name):
+            raise PluginError(f"no bundled plugin is named {name!r}")
+        source = _source(bundled_path("plugins", f"{name}.lua"))
+        self._digest.update(source)
+        return source
+
+    def decode(self, text: Any, fields: Any) -> Any:
+        """JSON as Lua values: all of it, or the fields named. None if it is not valid."""
+        if isinstance(text, str) and isinstance(fields, str):
+            values, is_all = decoding.decoder_for(tuple(fields.split())).records(text.encode())
+            try:
+                return self.to_lua(values[0]) if is_all and len(values) == 1 else None
+            except OverflowError:
+                pass
+        return self.to_lua(decoding.document(text))
 
     def call(self, function: Any, *arguments: Any, size: int = 0) -> Any:
-        allow_time(size)
+        self.allowance.renew(size)
+        started = monotonic()
+        try:
+            return self._guarded(function, *arguments)
+        finally:
+            self.allowance.settle(monotonic() - started)
+
+    def _guarded(self, function: Any, *arguments: Any) -> Any:
         try:
             return function(*arguments)
         except lua54.LuaMemoryError as error:
-            raise PluginError(f"it needed more than {_MAX_MEMORY >> 20} MB") from error
+            raise RunawayError(f"it needed more than {MAX_MEMORY >> 20} MB") from error
         except (lua54.LuaError, UnicodeDecodeError) as error:
+            self.allowance.spend_output(0)  # the error may have been this limit's
             raise PluginError(str(error).partition("\nstack traceback")[0][:300]) from error
 
     def to_lua(self, value: Any) -> Any:
@@ -89,26 +129,50 @@ class Sandbox:
     def to_python(self, value: Any) -> Any:
         """Plain data: a table becomes a list if its keys are 1 to n, and otherwise a dict."""
         try:
-            return _convert(value, 0)
+            return self._convert(value, 0)
         except UnicodeDecodeError:
-            return _convert(self.call(self._mend, value, 0), 0)
+            return self._convert(self._guarded(self._mend, value), 0)
 
+    def scalars(self, table: Any, names: tuple[str, ...]) -> dict[str, Any]:
+        """The named fields of a table, leaving out those that hold no plain value."""
+        if lua54.lua_type(table) != "table":
+            raise PluginError("it returned a bad session: it must be a table")
+        found = {}
+        for name in names:
+            try:
+                value = table[name]
+            except UnicodeDecodeError:
+                value = self._guarded(self._mend, table)[name]
+            if type(value) is str:
+                self.allowance.spend_output(len(value))
+            if type(value) in (str, int, float, bool):
+                found[name] = value
+        return found
 
-_SCALARS = {str, int, float, bool, type(None)}
-
-
-def _convert(value: Any, depth: int) -> Any:
-    if type(value) in _SCALARS:
-        return value
-    if lua54.lua_type(value) != "table":
-        return None
-    if depth > _MAX_DEPTH:
-        raise PluginError(f"it returned tables nested more than {_MAX_DEPTH} deep")
-    table = {
-        key: item if type(item) in _SCALARS else _convert(item, depth + 1)
-        for key, item in value.items()
-        if type(key) in _SCALARS
-    }
-    if 1 in table and all(index in table for index in range(1, len(table) + 1)):
-        return [table[index] for index in range(1, len(table) + 1)]
-    return table
+    def _convert(self, value: Any, depth: int) -> Any:
+        if type(value) is str or type(value) in _SCALARS:
+            return value
+        if lua54.lua_type(value) != "table":
+            return None
+        if depth > _MAX_DEPTH:
+            raise PluginError(f"it returned tables nested more than {_MAX_DEPTH} deep")
+        table = {}
+        size = _ENTRY_BYTES
+        for key, item in value.items():
+            if type(key) is str:
+                size += len(key)
+            elif type(key) not in _SCALARS:
+                continue
+            size += _ENTRY_BYTES
+            if type(item) is str:
+                size += len(item)
+            elif type(item) not in _SCALARS:
+                item = self._convert(item, depth + 1)
+            table[key] = item
+            if size > 1 << 20:  # one string can be in a table a million times over
+                self.allowance.spend_output(size)
+                size = 0
+        self.allowance.spend_output(size)
+        if 1 in table and all(index in table for index in range(1, len(table) + 1)):
+            return [table[index] for index in range(1, len(table) + 1)]
+        return table

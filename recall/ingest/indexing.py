@@ -2,16 +2,18 @@
 
 from collections.abc import Container, Iterator
 from contextlib import closing
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from recall.errors import UsageError
 from recall.filters import Filters
 from recall.ingest.pool import Pool
+from recall.privacy import safeguards
 from recall.progress import Observer
 from recall.sources import catalog, changes, locations, survey
 from recall.sources.catalog import Catalog
-from recall.sources.changes import Job
+from recall.sources.jobs import Changes, Job, Look
+from recall.sources.side_files import stamp_of_projects
 from recall.sources.survey import Survey
 from recall.store import keyword_index, source_state, units
 from recall.store.connection import transaction
@@ -42,11 +44,14 @@ class Outcome(NamedTuple):
 
 def run(store: Store, request: Request, observer: Observer) -> Outcome:
     """Needs the index lock."""
+    safeguards.before_indexing(store, observer)
     with closing(Pool()) as pool:
         indexer = _Indexer(store, pool, observer)
         outcome = indexer.run(request)
         if source_state.take_request_to_read_again(store):
             outcome = indexer.run(Request(thorough=True, sources=request.sources))
+        if indexer.missed_projects():
+            outcome = indexer.run(Request(sources=request.sources))
     keyword_index.catch_up(store, observer)
     return outcome
 
@@ -56,6 +61,11 @@ def installed_plugins(store: Store) -> Catalog:
         return catalog.load(store, pool.describe)
 
 
+def _phase(look: Look) -> tuple[int, bool]:
+    """Better readers go first, and those that need the known projects after their equals."""
+    return look.reader.rank, look.reader.uses_projects
+
+
 class _Indexer:
     def __init__(self, store: Store, pool: Pool, observer: Observer) -> None:
         self._store = store
@@ -63,6 +73,8 @@ class _Indexer:
         self._observer = observer
         self._writer = Writer(store)
         self._files_read = 0
+        self._yielding: dict[str, str] = {}  # by source: the source that it yields to
+        self._projects_used: list[str] | None = None
 
     def run(self, request: Request) -> Outcome:
         store = self._store
@@ -73,13 +85,15 @@ class _Indexer:
         survey.forget(store)
 
         installed = catalog.load(store, self._pool.describe)
-        known = [plugin.id for plugin in installed.plugins]
-        if unknown := set(request.sources).difference(known):
-            raise UsageError(
-                f"there is no source {min(unknown)!r}. Choose from {', '.join(known)}."
-            )
+        for plugin in map(installed.named, request.sources):
+            if plugin in installed.idle:
+                raise UsageError(
+                    f"{plugin.id} is not being read. Run `recall sources add {plugin.id}`."
+                )
         current.watch(survey.SETUP, installed.seen)
-        source_state.set_resume_templates(store, {p.id: p.resume for p in installed.plugins})
+        resumes = {plugin.id: plugin.resume for plugin in installed.plugins + installed.idle}
+        source_state.set_resume_templates(store, resumes)
+        self._yielding = {p.id: p.yields_to for p in installed.plugins if p.yields_to}
         for plugin in installed.plugins:
             locations.remember_variables(store, plugin)
             for name in locations.variables(plugin):
@@ -88,31 +102,46 @@ class _Indexer:
         reread: Container[int] = _EVERY_UNIT if request.reread else ()
         if request.reread and request.project:
             reread = units.in_scope(store, Scope(store, Filters(project=request.project)))
-        readers = [
-            (reader.rank, plugin, number)
+        looks = [
+            Look(plugin, number, (), request.thorough, request.retry, reread)
             for plugin in installed.plugins
-            for number, reader in enumerate(plugin.readers)
+            for number in range(len(plugin.readers))
         ]
-        for _, same_rank in groupby(sorted(readers), key=lambda reader: reader[0]):
-            jobs, gone = [], []
-            for _, plugin, number in same_rank:
-                name = f"{plugin.id}/{number}"
+        self._projects_used = None
+        for (_, uses_projects), group in groupby(sorted(looks, key=_phase), key=_phase):
+            projects = source_state.worked_in(store) if uses_projects else []
+            if uses_projects and self._projects_used is None:
+                self._projects_used = projects
+            found = {}
+            for look in group:
+                # A new project gives the list a new name, under which nothing is quiet.
+                name = f"{look.plugin.id}/{look.number}/{stamp_of_projects(projects)}"
                 if name in quiet:
                     current.watchlists[name] = previous.watchlists[name]
-                elif request.sources and plugin.id not in request.sources:
+                elif request.sources and look.plugin.id not in request.sources:
                     current.watch(name, {}, lifetime=0)
                 else:
-                    found = changes.find(store, plugin, number, retry=request.retry, reread=reread)
-                    current.watch(name, found.watched, found.watch_seconds)
-                    jobs += found.jobs
-                    gone += found.gone
-            self._store_all(jobs, gone)
+                    look = look._replace(projects=projects)
+                    found[name] = (look, changes.find(store, look))
+            self._store_all([changed for _, changed in found.values()])
+            for name, (look, changed) in found.items():
+                changes.watch_side_files(store, look, changed)
+                current.watch(name, changed.watched, changed.watch_seconds)
         current.save(store)
         return Outcome(installed, self._files_read, self._writer.added)
 
-    def _store_all(self, jobs: list[Job], gone: list[int]) -> None:
-        batches = self._with_progress(jobs)
-        has_more = bool(jobs or gone)
+    def missed_projects(self) -> bool:
+        """Whether projects became known after the readers that use them had their turn."""
+        if self._projects_used is None or not self._files_read:
+            return False
+        return self._projects_used != source_state.worked_in(self._store)
+
+    def _store_all(self, found: list[Changes]) -> None:
+        jobs = [job for changed in found for job in changed.jobs]
+        gone = [unit for changed in found for unit in changed.gone]
+        afterwards = [batch for changed in found for batch in changed.afterwards]
+        batches = chain(self._with_progress(jobs), afterwards)
+        has_more = bool(jobs or gone or afterwards)
         while has_more:
             with transaction(self._store.history):
                 has_more = self._write_some(batches)
@@ -121,13 +150,22 @@ class _Indexer:
                 self._writer.settle()
             # Here rather than at the end, so that it overlaps with the workers' reading.
             keyword_index.catch_up(self._store, Observer())
-        self._files_read += len(jobs)
+        self._files_read += len({job.unit[:3] for job in jobs})
+
+    def _across_sources(self, batch: Batch) -> Batch:
+        """Keep one session where two sources tell the same, whichever is read first."""
+        for lesser, better in self._yielding.items():
+            if batch.unit.source == lesser:
+                batch = units.without_sessions_of(self._store.history, better, batch)
+            elif batch.unit.source == better:
+                units.take_over_sessions(self._store.history, lesser, batch)
+        return batch
 
     def _write_some(self, batches: Iterator[Batch]) -> bool:
         """Write about one commit's worth. Returns whether there may be more."""
         size = 0
         for batch in batches:
-            self._writer.write(batch)
+            self._writer.write(self._across_sources(batch))
             size += sum(len(event.text) + 200 for part in batch.parts for event in part.events)
             if size > _BYTES_PER_COMMIT:
                 return True

@@ -6,10 +6,10 @@ import msgspec
 
 from recall.errors import PluginError
 from recall.host import decoding
-from recall.ingest.messages import SessionFields, checked
+from recall.host.limits import RunawayError
 from recall.ingest.normalise import Memory
 from recall.ingest.unit_reading import UnitReading
-from recall.sources.lines import MAX_LINE_BYTES, LineReader, open_source
+from recall.sources.lines import MAX_LINE_BYTES, NOT_UTF8, LineReader, open_source
 from recall.store.incoming import NewEvent
 
 
@@ -25,6 +25,8 @@ class _Cursor(msgspec.Struct):
 
 def read(reading: UnitReading, table: Any) -> None:
     with open_source(reading.job.unit.path) as file:
+        decoding.refuse_wide_text(file.read(8))
+        file.seek(0)
         _LineRun(reading, table, LineReader(file)).run()
 
 
@@ -35,7 +37,7 @@ class _LineRun:
         self._lines = lines
         self._on_record, self._on_line = table["record"], table["line"]
         job = reading.job
-        self._decoder = decoding.decoder_for(tuple(job.plugin.readers[job.unit.reader].fields))
+        self._decoder = decoding.decoder_for(tuple(job.reader.fields))
         self._events: list[NewEvent] = []
         self._state = self._sandbox.to_lua(self._resume() | reading.file_fields())
 
@@ -49,6 +51,7 @@ class _LineRun:
         if not self._lines.resume(cursor.offset, cursor.newlines, cursor.digest):
             return {}
         reading.restarts = False
+        reading.access.go_on()
         reading.normaliser.memory = cursor.memory
         reading.bad_lines, reading.problem = cursor.bad_lines, cursor.problem
         return cursor.state
@@ -65,6 +68,10 @@ class _LineRun:
                     self._feed(
                         self._on_line, line if line.endswith(b"\n") else line + b"\n", len(line)
                     )
+                if line and not self._on_record and not decoding.is_utf8(line):
+                    reading.note_bad_line(NOT_UTF8)
+            except RunawayError:
+                raise
             except PluginError as error:
                 reading.note_bad_line(error)
             if reading.is_full and self._state["id"]:
@@ -82,21 +89,31 @@ class _LineRun:
             self._feed(self._on_record, table, len(line))
         if not is_all or len(tables) < len(records):
             self._reading.note_bad_line("not a JSON record")
+        elif not decoding.is_utf8(line):
+            self._reading.note_bad_line(NOT_UTF8)
 
     def _feed(self, function: Any, argument: Any, size: int) -> None:
         if returned := self._sandbox.call(function, argument, self._state, size=size):
-            state = self._state
-            so_far = {"project": state["project"], "started_at": state["started_at"]}
-            self._events += self._reading.events(checked(so_far, SessionFields), returned)
+            so_far = self._reading.session(self._state, ("project", "started_at"))
+            first = returned[0] if isinstance(returned, tuple) else returned
+            self._events += self._reading.events(so_far, first)
+
+    def _plain_state(self) -> Any:
+        """None if it cannot be kept, as with a cycle. The file is then read whole each time."""
+        try:
+            return self._sandbox.to_python(self._state)
+        except RunawayError:
+            raise
+        except PluginError:
+            return None
 
     def _flush(self, is_last: bool) -> None:
         reading, lines = self._reading, self._lines
-        state = self._sandbox.to_python(self._state)
-        named = {name: state.get(name) for name in SessionFields.__struct_fields__}
-        session = checked(named, SessionFields)
+        self._sandbox.allowance.renew(lines.offset)
+        session = reading.session(self._state)
         cursor = None
         # Messages of a session with no id yet are not stored, so they must be read again.
-        if session.id or not self._events:
+        if (session.id or not self._events) and (state := self._plain_state()) is not None:
             kept = reading.redactor.redact_value(state)
             position = (lines.offset, lines.newlines, lines.digest)
             trouble = (reading.bad_lines, reading.problem)

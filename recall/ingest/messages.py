@@ -1,5 +1,6 @@
 """The tables that plugins return for sessions and messages, checked against the contract."""
 
+import re
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -76,20 +77,31 @@ class SessionFields(msgspec.Struct):
 Shape = TypeVar("Shape", Message, SessionFields)
 
 
-def checked(table: Any, shape: type[Shape]) -> Shape:
+# A plugin written for the first contract may use these names for purposes of its own.
+_LATER_FIELDS = {
+    "kind", "parent", "relation", "link", "resumable",
+    "key", "tool", "call", "command", "cwd", "error", "own", "copied", "branch", "line", "files",
+}  # fmt: skip
+
+
+def checked(table: Any, shape: type[Shape], is_lenient: bool = False) -> Shape:
     try:
         return msgspec.convert(table, shape)
     except msgspec.ValidationError as error:
+        field = re.search(r"at `(?:key` in `)?\$\.(\w+)", str(error))
+        if is_lenient and field and field[1] in _LATER_FIELDS:
+            rest = {name: value for name, value in table.items() if name != field[1]}
+            return checked(rest, shape, is_lenient)
         what = "message" if shape is Message else "session"
         raise PluginError(f"it returned a bad {what}: {error}") from error
 
 
-def messages_in(returned: Any) -> list[Message]:
+def messages_in(returned: Any, is_lenient: bool = False) -> list[Message]:
     """The messages in what a plugin's function returned: none, one, or a list."""
     if not returned:
         return []
     tables = returned if isinstance(returned, list) else [returned]
-    messages = [checked(table, Message) for table in tables if table]
+    messages = [checked(table, Message, is_lenient) for table in tables if table]
     if len(messages) > 1 and all(message.idx is not None for message in messages):
         messages.sort(key=lambda message: message.idx or 0)
     return messages

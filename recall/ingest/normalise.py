@@ -1,5 +1,6 @@
 """From a plugin's messages to events fit to store. Every stored text passes through here."""
 
+import math
 import os
 from functools import lru_cache
 from typing import Any
@@ -68,6 +69,8 @@ class Normaliser:
         if own or not (changes or call is not None or (text and not text.isspace())):
             return None
         stated_time = _milliseconds(message.ts)
+        if event_type == "note" and stated_time == self._modified:
+            stated_time = 0  # or merely touching the file would make every note new
         memory.time = (
             stated_time or memory.time or _milliseconds(session.started_at) or self._modified
         )
@@ -96,7 +99,7 @@ class Normaliser:
         return NewEvent(
             event_type, memory.time, tool, call, shell, message.error, message.branch,
             message.copied, key, _signed(digest.intdigest()), memory.position,
-            message.line or line, stored, tuple(changes),
+            _line_number(message.line) or line, stored, tuple(changes),
         )  # fmt: skip
 
     def _change(self, record: FileRecord, folder: str, called_path: str | None) -> NewChange:
@@ -119,6 +122,7 @@ class Normaliser:
             name: _milliseconds(fields[name]) or None for name in ("started_at", "ended_at")
         }
         project = fields["project"] and (fields["project"].rstrip("/") or "/")
+        has_parent = session.relation and fields["parent"] not in (None, "", fields["id"])
         kind = session.kind
         if not kind and events and events[0].position == 1 and events[0].type in ("note", "commit"):
             kind = "note" if events[0].type == "note" else "commit"
@@ -128,13 +132,15 @@ class Normaliser:
             project=project or None,
             repository=_repository_of(project) if project and "\0" not in project else None,
             title=" ".join(str(fields["title"] or "").split())[:300] or None,
-            parent=str(fields["parent"])
-            if fields["parent"] not in (None, "", fields["id"])
-            else None,
+            parent=str(fields["parent"]) if has_parent else None,
             relation=session.relation,
-            details={name: value for name, value in details.items() if value not in (None, "")},
+            details={name: value for name, value in details.items() if _is_stated(value)},
             events=events,
         )
+
+
+def _is_stated(value: Any) -> bool:
+    return math.isfinite(value) if isinstance(value, float) else value not in (None, "")
 
 
 def _absolute(path: str, folder: str) -> str:
@@ -144,6 +150,10 @@ def _absolute(path: str, folder: str) -> str:
 def _milliseconds(moment: Moment) -> int:
     value = timestamps.parse(moment) if isinstance(moment, str) else moment or 0
     return int(value) if 0 < value < _LATEST_TIME else 0
+
+
+def _line_number(number: int | None) -> int | None:
+    return number if number and number > 0 else None
 
 
 def _hash(data: bytes) -> int:

@@ -11,9 +11,11 @@ from contextlib import suppress
 from typing import Any
 
 from recall.errors import PluginError
+from recall.host.limits import RunawayError
 from recall.processes import core_count, own_command
-from recall.sources.changes import Job
+from recall.sources.jobs import Job
 from recall.sources.manifest import Plugin
+from recall.store.foreign import LockedError
 from recall.store.incoming import Batch
 
 _BYTES_WORTH_A_WORKER = 8 << 20
@@ -29,7 +31,8 @@ class _Stopped(PluginError):
 class _Worker:
     """Started on first use, and again after it dies."""
 
-    def __init__(self) -> None:
+    def __init__(self, shows_prints: bool) -> None:
+        self._shows_prints = shows_prints
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> "subprocess.Popen[bytes]":
@@ -38,7 +41,7 @@ class _Worker:
                 own_command("_worker"),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
+                stderr=None if self._shows_prints else subprocess.DEVNULL,
             )
         return self._process
 
@@ -56,6 +59,9 @@ class _Worker:
             if process.returncode == -signal.SIGPROF:
                 raise _Stopped("the plugin ran for too long and was stopped") from error
             raise _Stopped("the plugin ran out of memory or crashed") from error
+        if isinstance(answer, RunawayError):
+            self.stop()  # its Lua state may be full, or anything else
+            raise _Stopped(str(answer))
         yield answer
 
     def stop(self) -> None:
@@ -66,8 +72,8 @@ class _Worker:
 
 
 class Pool:
-    def __init__(self) -> None:
-        self._workers = [_Worker() for _ in range(core_count())]
+    def __init__(self, *, shows_prints: bool = False) -> None:
+        self._workers = [_Worker(shows_prints) for _ in range(core_count())]
         self._stops: Counter[str] = Counter()
         self._is_closed = False
 
@@ -114,7 +120,8 @@ class Pool:
                 return
 
     def _batches(self, worker: _Worker, job: Job) -> Iterator[Batch]:
-        cursor, problem = job.cursor, None
+        cursor = job.cursor
+        problem: str | PluginError | None = None
         if self._stops[job.plugin.id] >= _STOPS_ALLOWED:
             problem = "passed over, because the plugin had to be stopped on other files"
         else:
@@ -129,10 +136,8 @@ class Pool:
                 self._stops[job.plugin.id] += 1
                 problem = str(error)
         if problem:
-            yield Batch(
-                job.unit, job.plugin.readers[job.unit.reader].rank, job.plugin.digest, parts=[],
-                restarts=False, cursor=cursor, stamp=job.stamp, problem=problem, failed=True,
-            )  # fmt: skip
+            batch = job.without_events(cursor, str(problem))
+            yield batch._replace(stamp=None) if isinstance(problem, LockedError) else batch
 
     def close(self) -> None:
         self._is_closed = True

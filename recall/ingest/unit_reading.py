@@ -4,13 +4,12 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from recall.errors import PluginError
 from recall.host.sandbox import Sandbox
 from recall.ingest.messages import SessionFields, checked, messages_in
 from recall.ingest.normalise import Memory, Normaliser
 from recall.ingest.redaction import Redactor
-from recall.sources.changes import Job
-from recall.sources.side_files import SideFiles
+from recall.ingest.unit_access import UnitAccess
+from recall.sources.jobs import Job
 from recall.store.incoming import Batch, NewEvent, SessionPart
 
 _BATCH_BYTES = 1 << 20
@@ -31,17 +30,20 @@ class UnitReading:
         self.redactor = redactor
         self.modified = modified
         self.normaliser = Normaliser(job.unit.source, redactor, modified, Memory())
+        self.access = UnitAccess(job, sandbox)
         self.restarts = True
         self.line: int | None = None
         self.bad_lines = 0
         self.problem: str | None = None
-        self._reader = job.plugin.readers[job.unit.reader]
+        # The first contract had fewer fields, so its plugins may use the newer names otherwise.
+        self.is_lenient = not job.plugin.homes and job.reader.kind in ("line", "file", "kv")
         self._send = send
         self._parts: list[SessionPart] = []
         self._size = 0
-        side_files = SideFiles(self._reader.side_files, job.unit.path, job.home)
-        sandbox.handlers["read"] = lambda path, _: side_files.read(path)
-        sandbox.handlers["emit"] = self.emit
+        sandbox.handlers = self.access.functions() | {
+            "emit": lambda session, messages, _: self.emit(session, messages),
+            "skip": lambda reason, *_: self.note_bad_line(str(reason)[:300]),
+        }
 
     @property
     def is_full(self) -> bool:
@@ -60,10 +62,19 @@ class UnitReading:
             "mtime": self.modified,
         }
 
+    def session(
+        self, table: Any, names: tuple[str, ...] = SessionFields.__struct_fields__
+    ) -> SessionFields:
+        """Of a Lua table, the fields that describe a session. The rest is the plugin's own."""
+        plain = self.sandbox.scalars(table, names)
+        # In Lua, `a and b` gives false where Python would have None.
+        plain = {name: v for name, v in plain.items() if v is not False or name == "resumable"}
+        return checked(plain, SessionFields, self.is_lenient)
+
     def events(self, session: SessionFields, returned: Any) -> list[NewEvent]:
         """The events for what a plugin's function returned."""
         events = []
-        for message in messages_in(self.sandbox.to_python(returned)):
+        for message in messages_in(self.sandbox.to_python(returned), self.is_lenient):
             if event := self.normaliser.event(message, session, self.line):
                 events.append(event)
                 self._size += _EVENT_OVERHEAD + len(event.text)
@@ -82,18 +93,30 @@ class UnitReading:
     def emit(self, session_table: Any, messages: Any) -> None:
         """Take a session and its messages, as Lua tables."""
         if session_table:
-            session = checked(self.sandbox.to_python(session_table), SessionFields)
+            session = self.session(session_table)
             self.add(session, self.events(session, messages))
 
-    def note_bad_line(self, reason: str | PluginError) -> None:
+    def take(self, returned: Any, default_id: str | None = None) -> None:
+        """Take the `session, messages` that a function returned. No messages, no session."""
+        if isinstance(returned, tuple) and returned[0]:
+            session = self.session(returned[0])
+            session.id = default_id if session.id in (None, "") else session.id
+            self.normaliser.memory = Memory()
+            if events := self.events(session, returned[1]):
+                self.add(session, events)
+        if self.is_full:
+            self.flush(None, is_last=False)
+
+    def note_bad_line(self, reason: object) -> None:
         self.bad_lines += 1
         if self.problem is None:
-            self.problem = self.redactor.redact_value(f"line {self.line}: {reason}")
+            place = f"line {self.line}: " if self.line else ""
+            self.problem = self.redactor.redact_value(f"{place}{reason}")
 
     def flush(self, cursor: bytes | None, *, is_last: bool) -> None:
         batch = Batch(
             unit=self.job.unit,
-            rank=self._reader.rank,
+            rank=self.job.reader.rank,
             plugin=self.job.plugin.digest,
             parts=self._parts,
             restarts=self.restarts,
@@ -101,6 +124,7 @@ class UnitReading:
             stamp=self.job.stamp if is_last else None,
             bad_lines=self.bad_lines,
             problem=self.problem,
+            depends=self.access.depends(),
         )
         self._send(batch)
         self._parts, self._size, self.restarts = [], 0, False

@@ -6,52 +6,94 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from recall import __version__
-from recall.errors import PluginError
+from recall.errors import PluginError, UsageError
+from recall.filters import source_name
 from recall.paths import bundled_path, config_path
 from recall.sources import stamps
-from recall.sources.manifest import Plugin
+from recall.sources.manifest import Plugin, Reader
 from recall.store import source_state
 from recall.store.database import Store
 
+_CACHE = f"plugins:{__version__}:{len(Plugin._fields)}.{len(Reader._fields)}"
+
 
 class Catalog(NamedTuple):
-    plugins: list[Plugin]
+    plugins: list[Plugin]  # those that are read
+    idle: list[Plugin]  # removed by the user, or not yet asked for
+    unused: list[Plugin]  # another plugin has the same id
     broken: dict[str, str]  # by path: why the plugin cannot be used
     seen: dict[str, int]  # the stamps of all that this was worked out from
 
+    def named(self, typed: str) -> Plugin:
+        known = {plugin.id: plugin for plugin in self.plugins + self.idle}
+        if source_name(typed) not in known:
+            choices = ", ".join(sorted(known))
+            raise UsageError(f"there is no source {typed!r}. Choose from {choices}.")
+        return known[source_name(typed)]
+
+
+def is_bundled(plugin: Plugin) -> bool:
+    return os.path.dirname(plugin.path) == bundled_path("plugins")
+
 
 def load(store: Store, describe: Callable[[str], Plugin]) -> Catalog:
-    cache_name = f"plugins:{__version__}"
-    cached = marshal.loads(source_state.recollect(store, cache_name) or marshal.dumps({}))
+    cached = marshal.loads(source_state.recollect(store, _CACHE) or marshal.dumps({}))
     seen = {
         path: stamps.of_path(path) for path in map(config_path, ("config.toml", ".recallignore"))
     }
+    bundled: list[int] = []
     manifests = {}
     for folder in (bundled_path("plugins"), config_path("plugins")):
-        seen[folder] = stamps.of_path(folder)
-        for path in _lua_files(folder):
-            seen[path] = stamps.of_path(path)
-            if cached.get(path, (None,))[0] == seen[path]:
+        found = {path: stamps.of_path(path) for path in _lua_files(folder)}
+        seen |= {folder: stamps.of_path(folder), **found}
+        # Any plugin may build on a bundled one.
+        bundled = bundled or list(found.values())
+        for path in found:
+            stamp = hash((found[path], *bundled))
+            if cached.get(path, (None,))[0] == stamp:
                 manifests[path] = cached[path]
                 continue
             try:
-                manifests[path] = (seen[path], describe(path).plain())
+                manifests[path] = (stamp, describe(path).plain())
             except PluginError as error:
-                manifests[path] = (seen[path], str(error))
+                manifests[path] = (stamp, str(error))
     if manifests != cached and store.writable:
-        source_state.keep(store, cache_name, marshal.dumps(manifests, 4))
+        source_state.keep(store, _CACHE, marshal.dumps(manifests, 4))
 
-    plugins: dict[str, Plugin] = {}
-    broken = {}
-    for path, (_, manifest) in manifests.items():
-        if isinstance(manifest, str):
-            broken[path] = manifest
-        else:
-            plugin = Plugin.from_plain(manifest)
-            plugins.setdefault(plugin.id, plugin)
-    return Catalog(list(plugins.values()), broken, seen)
+    broken = {path: what for path, (_, what) in manifests.items() if isinstance(what, str)}
+    sound = [Plugin.from_plain(what) for path, (_, what) in manifests.items() if path not in broken]
+    return Catalog(*_choose(store, sound), broken, seen)
+
+
+def _choose(store: Store, sound: list[Plugin]) -> tuple[list[Plugin], list[Plugin], list[Plugin]]:
+    """The plugins that are read, those that are idle, and those that lose to another."""
+    switches = source_state.switches(store)
+    replacements = source_state.replacements(store)
+
+    def is_wanted(plugin: Plugin) -> bool:
+        unasked = plugin.opt_in and not source_state.locations(store, plugin.id)
+        return switches.get(plugin.id, not unasked)
+
+    def precedence(plugin: Plugin) -> tuple[bool, bool]:
+        is_replacement = replacements.get(plugin.id) == os.path.basename(plugin.path)
+        return is_bundled(plugin) or not is_replacement, not is_wanted(plugin)
+
+    chosen: dict[str, Plugin] = {}
+    for plugin in sorted(sound, key=precedence):  # stable, and the bundled come first
+        chosen.setdefault(plugin.id, plugin)
+    ordered = [chosen[name] for name in sorted(chosen)]
+    read = list(filter(is_wanted, ordered))
+    return (
+        read,
+        [plugin for plugin in ordered if plugin not in read],
+        [plugin for plugin in sound if chosen[plugin.id] is not plugin],
+    )
 
 
 def _lua_files(folder: str) -> list[str]:
     names = os.listdir(folder) if os.path.isdir(folder) else []
-    return [os.path.join(folder, name) for name in sorted(names) if name.endswith(".lua")]
+    return [
+        os.path.join(folder, name)
+        for name in sorted(names)
+        if name.endswith(".lua") and not name.startswith(".")
+    ]

@@ -1,60 +1,123 @@
 """Comparing a reader's files with what was read of them."""
 
+import json
 import os
-from collections.abc import Container
-from typing import NamedTuple
+from collections import defaultdict
 
-from recall.sources import locations
-from recall.sources.manifest import Plugin
-from recall.sources.walk import Walk
+from recall.sources import locations, stamps
+from recall.sources.jobs import Changes, Look
+from recall.sources.locations import Root
+from recall.sources.side_files import PROJECTS, stamp_of_projects
+from recall.sources.walk import Found, Walk
 from recall.store import units
 from recall.store.database import Store
-from recall.store.incoming import UnitName
+from recall.store.units import Unit
 
-# Beyond this many files, a query checks only the folders and the newest files. The rest wait for
-# the next thorough check, or for the watch list to expire.
+# Beyond these numbers, a query checks only the folders, the newest files and their side files. The
+# rest wait for the next thorough check, or for the watch list to expire.
 _WATCHED_FILES = 10_000
+_WATCHED_SIDE_FILES = 600
 _PARTIAL_WATCH_SECONDS = 300
+_LOCKED_SECONDS = 1
+# How many units without a project a query reads again when another project becomes known.
+_PROJECT_RETRIES = 50
 
 
-class Job(NamedTuple):
-    """One file for a worker to read."""
-
-    plugin: Plugin
-    unit: UnitName
-    home: str
-    stamp: str
-    size: int
-    cursor: bytes | None
+def find(store: Store, look: Look) -> Changes:
+    places = locations.places(store, look.plugin, look.projects)
+    lists = {path: stamps.of_path(path) for path in locations.home_lists(look.plugin)}
+    changes = find_under(locations.roots(look.plugin, look.reader, places), look, store)
+    changes.watched = lists if look.reader.is_dormant else changes.watched | lists
+    return changes
 
 
-class Changes(NamedTuple):
-    jobs: list[Job]
-    gone: list[int]
-    watched: dict[str, int]
-    watch_seconds: float
+def find_under(roots: list[Root], look: Look, store: Store | None) -> Changes:
+    """What a reader has to do. Without a store, everything."""
+    changes = Changes()
+    known: dict[str, dict[str, Unit]] = defaultdict(dict)
+    for unit in units.of_reader(store, look.plugin.id, look.number) if store else ():
+        known[unit.path][unit.key] = unit
+    files = _files(roots, look, changes)
+    retries = len(files) if look.thorough else _PROJECT_RETRIES
+    projects = stamp_of_projects(look.projects)
+    for file in sorted(files, key=lambda file: -file.modified):
+        in_file = known.pop(file.path, {})
+        if look.reader.keys:
+            from recall.sources import keyed
+
+            keyed.compare(file, in_file, look, store, changes)
+            continue
+        stored = in_file.get("")
+        rested_on = json.loads(stored.depends) if stored and stored.depends else {}
+        may_find_project = rested_on.pop(PROJECTS, projects) != projects and retries > 0
+        retries -= may_find_project
+        restarts = not stored or look.must_restart(stored) or may_find_project or _moved(rested_on)
+        if restarts or (stored and (look.is_due(stored) or stored.stamp != str(file.stamp))):
+            job = look.job(file.path, "", file.home, file.stamp, file.size)
+            if store and stored and not restarts:
+                job = job._replace(
+                    cursor=units.cursor_of(store, stored.row), depends=stored.depends
+                )
+            changes.jobs.append(job)
+    changes.jobs.sort(key=lambda job: job.unit)
+    for path, in_file in known.items():
+        if left := [unit.row for unit in in_file.values() if not unit.gone]:
+            changes.gone += [] if _is_there(path, look) else left
+    return changes
 
 
-def find(
-    store: Store, plugin: Plugin, number: int, *, retry: bool, reread: Container[int]
-) -> Changes:
-    """What a reader has to do. `retry` gives failed files another chance; `reread` names units."""
-    reader = plugin.readers[number]
-    walk = Walk(locations.roots(store, plugin, reader), reader.globs)
-    known = {unit.path: unit for unit in units.of_reader(store, plugin.id, number)}
-    jobs = []
-    for file in walk.files:
-        unit = known.pop(file.path, None)
-        cursor = None
-        if unit and unit.plugin == plugin.digest and unit.row not in reread:
-            if unit.stamp == str(file.stamp) and not (retry and unit.troubled):
-                continue
-            cursor = units.cursor_of(store, unit.row)
-        name = UnitName(plugin.id, number, file.path)
-        jobs.append(Job(plugin, name, file.home, str(file.stamp), file.size, cursor))
-    gone = [unit.row for unit in known.values() if not unit.gone and not os.path.isfile(unit.path)]
+def watch_side_files(store: Store, look: Look, changes: Changes) -> None:
+    """Once the jobs are stored: also watch what the most recent units rest on."""
+    room = _WATCHED_SIDE_FILES
+    if look.reader.reads_database and units.any_postponed(store, look.plugin.id, look.number):
+        changes.watch_seconds = _LOCKED_SECONDS
+    for file, depends in units.newest_depends(store, look.plugin.id, look.number):
+        if file not in changes.watched:
+            continue
+        if room <= 0:
+            changes.watch_seconds = min(changes.watch_seconds, _PARTIAL_WATCH_SECONDS)
+            return
+        rested_on = json.loads(depends)
+        rested_on.pop(PROJECTS, None)
+        # A very long session is watched at both ends: its folders, and its latest files.
+        paths = list(rested_on)
+        if len(paths) > _WATCHED_SIDE_FILES // 10:
+            paths = paths[:10] + paths[10 - _WATCHED_SIDE_FILES // 10 :]
+            changes.watch_seconds = min(changes.watch_seconds, _PARTIAL_WATCH_SECONDS)
+        room -= len(paths)
+        for path in paths:
+            changes.watched.setdefault(path, stamps.of_path(path) and rested_on[path])
 
+
+def files_under(roots: list[Root], look: Look) -> list[Found]:
+    return _files(roots, look, Changes())
+
+
+def _files(roots: list[Root], look: Look, changes: Changes) -> list[Found]:
+    if look.reader.kind == "git":
+        from recall.sources import git
+
+        return git.repositories(roots, changes.watched)
+    walk = Walk(roots, look.reader)
     newest = sorted(walk.files, key=lambda file: -file.modified)[:_WATCHED_FILES]
-    watched = walk.folders | {file.path: file.stamp for file in newest}
-    is_partial = len(newest) < len(walk.files)
-    return Changes(jobs, gone, watched, _PARTIAL_WATCH_SECONDS if is_partial else float("inf"))
+    changes.watched = walk.folders | {file.path: file.stamp for file in newest}
+    if len(newest) < len(walk.files):
+        changes.watch_seconds = _PARTIAL_WATCH_SECONDS
+    if not look.reader.reads_database:
+        return walk.files
+    files = []
+    for file in walk.files:
+        log = f"{os.path.realpath(file.path)}-wal"
+        both = {path: stamps.settled(path) for path in (file.path, log)}
+        changes.watched |= both
+        files.append(file._replace(stamp=hash(tuple(both.values()))))
+    return files
+
+
+def _moved(rested_on: dict[str, int]) -> bool:
+    """Whether a side file changed. One that was cleaned up has nothing new to tell."""
+    return any(stamps.of_path(path) not in (was, stamps.MISSING) for path, was in rested_on.items())
+
+
+def _is_there(path: str, look: Look) -> bool:
+    return os.path.isdir(path) if look.reader.kind == "git" else os.path.isfile(path)

@@ -7,6 +7,7 @@ from typing import IO
 import xxhash
 
 MAX_LINE_BYTES = 64 << 20
+NOT_UTF8 = "not UTF-8, so some characters were replaced"
 _CHUNK = 1 << 20
 
 

@@ -2,45 +2,131 @@
 
 import os
 import re
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from recall.sources.manifest import Plugin, Reader
+from recall.paths import data_path
+from recall.sources.manifest import PROJECT, STORE, Plugin, Reader
 from recall.store import source_state
 from recall.store.database import Store
 
+# Ends an added location that is not laid out like the agent's folder: its files may be anywhere.
+ANYWHERE = "/**"
 _VARIABLE = r"\$(\w+)"
 
 
 class Root(NamedTuple):
     pattern: str  # absolute; may hold globs
     home: str  # the agent's folder, which side files are relative to
+    is_in_project: bool = False
+
+
+class Places(NamedTuple):
+    """What a plugin's roots are filled in with."""
+
+    own: bool  # whether the places that the plugin itself names count
+    added: Sequence[str]
+    projects: Sequence[str] = ()
 
 
 def variables(plugin: Plugin) -> list[str]:
-    return [name for home in plugin.homes for name in re.findall(_VARIABLE, home)]
+    return re.findall(_VARIABLE, " ".join(plugin.homes + plugin.home_lists))
+
+
+def named_by_variables(plugin: Plugin) -> list[str]:
+    found = [_expand(home) for home in plugin.homes if "$" in home]
+    lists = [_expand(path) for path in plugin.home_lists if "$" in path]
+    return [home for home in found if home] + _listed_homes(plugin, lists)
 
 
 def remember_variables(store: Store, plugin: Plugin) -> None:
     """Keep the places that variables name now: MCP clients start recall without them."""
-    for home in plugin.homes:
-        names = re.findall(_VARIABLE, home)
-        if names and all(os.environ.get(name) for name in names):
-            place = os.path.abspath(os.path.expanduser(os.path.expandvars(home)))
+    if _uses_own_places(store, plugin):
+        for place in named_by_variables(plugin):
             if place not in source_state.locations(store, plugin.id):
                 source_state.add_location(store, plugin.id, place)
 
 
-def roots(store: Store, plugin: Plugin, reader: Reader) -> list[Root]:
-    homes = [os.path.expanduser(home) for home in plugin.homes if "$" not in home]
-    homes += source_state.locations(store, plugin.id)
-    found = []
-    for root in map(os.path.expanduser, reader.roots):
-        if os.path.isabs(root):
+def home_lists(plugin: Plugin) -> list[str]:
+    return [path for path in map(_expand, plugin.home_lists) if path]
+
+
+def places(store: Store, plugin: Plugin, projects: Sequence[str]) -> Places:
+    own = _uses_own_places(store, plugin)
+    return Places(own, source_state.locations(store, plugin.id), projects)
+
+
+def roots(plugin: Plugin, reader: Reader, places: Places) -> list[Root]:
+    homes, found = [], []
+    if places.own:
+        homes = [os.path.expanduser(home) for home in plugin.homes if "$" not in home]
+        homes += _listed_homes(plugin, home_lists(plugin))
+    for root in map(os.path.expanduser, reader.roots if places.own else ()):
+        if root.startswith(PROJECT):
+            found += [Root(_join(p, root[len(PROJECT) :]), p, True) for p in places.projects]
+        elif root.startswith(STORE):
+            found.append(Root(_join(data_path(), root[len(STORE) :]), data_path()))
+        elif os.path.isabs(root):
             found.append(Root(root, root))
-        else:
-            found += [Root(os.path.normpath(f"{_escape(home)}/{root}"), home) for home in homes]
+    for place in places.added:
+        if not place.endswith(ANYWHERE):
+            homes.append(place)
+        elif reader is plugin.readers[0]:
+            found.append(lone_root(place.removesuffix(ANYWHERE)))
+    for home in homes:
+        if not os.path.isfile(home):
+            found += [Root(_join(home, root), home) for root in relative_roots(reader)]
+        elif reader is plugin.readers[0]:
+            found.append(lone_root(home))
     return list(dict.fromkeys(found))
 
 
-def _escape(path: str) -> str:
-    return re.sub(r"([*?[])", r"[\1]", path)
+def relative_roots(reader: Reader) -> list[str]:
+    """The roots that lie in a home. An added location stands in for a project too."""
+    return [
+        root.removeprefix(PROJECT)
+        for root in reader.roots
+        if not root.startswith(("/", "~", STORE))
+    ]
+
+
+def lone_root(path: str) -> Root:
+    return Root(_join(path, ""), os.path.dirname(path) if os.path.isfile(path) else path)
+
+
+def _uses_own_places(store: Store, plugin: Plugin) -> bool:
+    """A source that was added only with a folder reads only that folder."""
+    return not plugin.opt_in or source_state.switches(store).get(plugin.id, False)
+
+
+def _expand(place: str) -> str:
+    """Empty unless each variable in it is set."""
+    if not all(map(os.environ.get, re.findall(_VARIABLE, place))):
+        return ""
+    return os.path.abspath(os.path.expanduser(os.path.expandvars(place)))
+
+
+def _listed_homes(plugin: Plugin, lists: list[str]) -> list[str]:
+    homes = []
+    for path in filter(os.path.isfile, lists):
+        import json
+
+        try:
+            with open(path, "rb") as file:
+                values = [json.load(file)]
+        except (OSError, ValueError, RecursionError):
+            continue  # being written this moment; it is watched, and so read again
+        for step in plugin.home_route.split("."):
+            values = [inner for value in values for inner in _inside(value, step)]
+        homes += [value for value in values if isinstance(value, str) and os.path.isabs(value)]
+    return homes
+
+
+def _inside(value: Any, step: str) -> list[Any]:
+    if isinstance(value, dict):
+        return list(value.values()) if step == "*" else [value.get(step)]
+    return value if isinstance(value, list) and step == "*" else []
+
+
+def _join(folder: str, pattern: str) -> str:
+    return os.path.normpath(re.sub(r"([*?[])", r"[\1]", folder) + f"/{pattern}")

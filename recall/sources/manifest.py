@@ -2,6 +2,9 @@
 
 from typing import Any, NamedTuple
 
+PROJECT = "{project}"  # in a root: each folder that an agent has worked in
+STORE = "{store}"  # in a root: recall's data folder
+
 
 class Reader(NamedTuple):
     """One kind of file that a plugin reads. Most plugins have one reader."""
@@ -9,9 +12,23 @@ class Reader(NamedTuple):
     kind: str
     roots: list[str]
     globs: list[str]
+    skipped: list[str]  # globs on folders' names
+    members: list[str]  # globs on the names in a zip archive
     fields: list[str]
     side_files: list[str]
     rank: int
+    uses_projects: bool
+    is_dormant: bool  # no agent writes this format any more, so queries do not watch its files
+    tables: list[str]
+    # SQL, for a database that holds many units.
+    keys: str | None
+    stamp: str | None
+    changed: list[str]
+    related: str | None
+
+    @property
+    def reads_database(self) -> bool:
+        return self.kind in ("kv", "sqlite")
 
 
 class Plugin(NamedTuple):
@@ -21,6 +38,11 @@ class Plugin(NamedTuple):
     homes: list[str]
     readers: list[Reader]
     resume: str | None
+    description: str
+    opt_in: bool
+    yields_to: str | None  # the source that keeps a session of which both tell
+    home_lists: list[str]  # JSON files that name further homes
+    home_route: str  # where in those files
 
     def plain(self) -> tuple[Any, ...]:
         return tuple(self._replace(readers=[tuple(reader) for reader in self.readers]))  # type: ignore[misc]

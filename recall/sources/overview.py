@@ -1,14 +1,19 @@
 """Where each source looks and what it found there, for people."""
 
+import os
 from typing import NamedTuple
 
-from recall.paths import abbreviate
+from recall.paths import abbreviate, data_path
 from recall.sources import locations
 from recall.sources.catalog import Catalog
-from recall.sources.survey import SETUP, Survey
+from recall.sources.lines import NOT_UTF8
+from recall.sources.manifest import PROJECT, STORE, Plugin
 from recall.store import sessions, units
 from recall.store.database import Store
 from recall.text import plural
+
+KNOWN_PROJECTS = "each known project"
+_PLACES_NAMED = 12
 
 
 class SourceOverview(NamedTuple):
@@ -19,38 +24,61 @@ class SourceOverview(NamedTuple):
     events: int
     source_gone: int  # sessions that only recall still has
     problems: list[units.Problem]
+    is_read: bool
 
 
-def overview(store: Store, catalog: Catalog) -> list[SourceOverview]:
-    """Every installed source, and every other of which something is stored."""
+def overview(store: Store, catalog: Catalog, *, with_idle: bool = False) -> list[SourceOverview]:
+    """Every source that is read, and every other of which something is stored."""
     counts = sessions.counts_by_source(store)
     problems = units.problems(store)
-    places: dict[str, list[str]] = {name: [] for name in counts}
-    for plugin in catalog.plugins:
-        roots = [
-            root for reader in plugin.readers for root in locations.roots(store, plugin, reader)
-        ]
-        places[plugin.id] = list(dict.fromkeys(root.home for root in roots))
+    idle = [plugin.id for plugin in catalog.idle] if with_idle else []
+    places = {plugin.id: places_of(store, plugin) for plugin in catalog.plugins}
     files = units.file_counts(store)
     return [
         SourceOverview(
             name,
-            places[name],
+            places.get(name, []),
             files.get(name, 0),
             *counts.get(name, (0, 0, 0)),
-            [problem for problem in problems if problem.source == name],
+            [problem for problem in problems if problem.source == name and name in places],
+            name in places,
         )
-        for name in sorted(places)
+        for name in sorted({*places, *counts, *idle})
     ]
 
 
+def places_of(store: Store, plugin: Plugin) -> list[str]:
+    """Those that exist first."""
+    places = locations.places(store, plugin, ())
+    roots = [root for reader in plugin.readers for root in locations.roots(plugin, reader, places)]
+    homes = [root.home for root in roots if root.home != data_path()]
+    own = [root for reader in plugin.readers for root in reader.roots] if places.own else []
+    homes += [root.replace(STORE, data_path()) for root in own if root.startswith(STORE)]
+    homes = sorted(dict.fromkeys(homes), key=lambda home: not os.path.exists(home))
+    return homes + ([KNOWN_PROJECTS] if PROJECT in "".join(own) else [])
+
+
+def describe_places(places: list[str]) -> str:
+    """Of the many folders that an editor may use, those in use say enough."""
+    present = [place for place in places if place == KNOWN_PROJECTS or os.path.exists(place)]
+    shown = present or places[:2]
+    rest = "" if present or len(places) <= 2 else f" and {plural(len(places) - 2, 'other place')}"
+    return ", ".join(map(abbreviate, shown)) + rest if shown else "no place yet"
+
+
 def describe_problem(problem: units.Problem) -> str:
-    skipped = f"skipped {plural(problem.bad_lines, 'line')}; " if problem.bad_lines else ""
+    is_skipped = problem.bad_lines and not problem.message.endswith(NOT_UTF8)
+    skipped = f"skipped {plural(problem.bad_lines, 'line')}; " if is_skipped else ""
     return f"{abbreviate(problem.path)} ({problem.source}): {skipped}{problem.message}"
 
 
 def nothing_found(store: Store) -> str:
-    """Names the first place in which each reader looked on the last run."""
-    watchlists = Survey.load(store).watchlists
-    firsts = [paths[0] for name, (paths, *_) in watchlists.items() if name != SETUP and paths]
-    return f"no history found. Looked in {', '.join(dict.fromkeys(map(abbreviate, firsts)))}"
+    """Names the first place of each source."""
+    from recall.ingest.indexing import installed_plugins
+
+    firsts = [places_of(store, plugin)[:1] for plugin in installed_plugins(store).plugins]
+    named = [abbreviate(place) for first in firsts for place in first if place != KNOWN_PROJECTS]
+    return (
+        f"no history found. Looked in {', '.join(named[:_PLACES_NAMED])}. "
+        "`recall sources` lists every place, and adds others"
+    )

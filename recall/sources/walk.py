@@ -3,16 +3,16 @@
 import os
 import re
 import stat
-import time
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase, translate
 from typing import NamedTuple
 
+from recall.paths import is_within
 from recall.sources import stamps
 from recall.sources.locations import Root
+from recall.sources.manifest import Reader
 
-_SKIPPED_FOLDERS = {".git", "node_modules", "vendor"}
-# File times tick coarsely: a folder changed this recently could change again unnoticed.
-_UNSETTLED_NS = 20_000_000
+_SKIPPED_FOLDERS = (".git", "node_modules", "vendor")
 
 
 class Found(NamedTuple):
@@ -26,18 +26,21 @@ class Found(NamedTuple):
 class Walk:
     """Follows links, and visits each file and folder once however many names it has."""
 
-    def __init__(self, roots: list[Root], globs: list[str]) -> None:
+    def __init__(self, roots: list[Root], reader: Reader) -> None:
         self.files: list[Found] = []
         self.folders: dict[str, int] = {}  # stamps, of missing roots too
-        self._is_wanted = re.compile("|".join(map(translate, globs))).match
+        self._is_wanted = _matcher(reader.globs)
+        self._is_skipped = _matcher([*_SKIPPED_FOLDERS, *reader.skipped])
         self._visited: set[tuple[int, int]] = set()
         for root in roots:
             for path in self._expand(root.pattern):
-                if self._note_folder(path):
+                if self._note_folder(path) and not (root.is_in_project and _escapes(path, root)):
                     self._visit(path, root.home)
         self.files.sort()
 
     def _expand(self, pattern: str) -> list[str]:
+        if not re.search(r"[*?[]", pattern):
+            return [pattern]
         paths = [""]
         for part in pattern.strip("/").split("/"):
             if re.search(r"[*?[]", part):
@@ -52,19 +55,18 @@ class Walk:
         return paths
 
     def _names(self, folder: str) -> list[str]:
-        self._note_folder(folder)
         try:
-            return sorted(os.listdir(folder))
+            return sorted(os.listdir(folder)) if self._note_folder(folder) else []
         except OSError:
             return []
 
     def _note_folder(self, path: str) -> bool:
         try:
             status = os.stat(path)
-        except OSError:
-            self.folders[path] = stamps.MISSING
+        except (OSError, ValueError):
+            self.folders[first_missing(path)] = stamps.MISSING
             return False
-        is_settled = abs(time.time_ns() - status.st_ctime_ns) > _UNSETTLED_NS
+        is_settled = stamps.is_settled(status)
         self.folders[path] = stamps.of_status(status) if is_settled else stamps.MISSING
         return True
 
@@ -95,9 +97,30 @@ class Walk:
             return [
                 entry.path
                 for entry in entries
-                if self._is_wanted(entry.name)
-                or (entry.name not in _SKIPPED_FOLDERS and _is_folder(entry))
+                if (
+                    not self._is_skipped(entry.name)
+                    if _is_folder(entry)
+                    else self._is_wanted(entry.name)
+                )
             ]
+
+
+def first_missing(path: str) -> str:
+    """The outermost missing folder on the way to a path. It stands for all that it would hold."""
+    while not os.path.exists(parent := os.path.dirname(path)) and parent != path:
+        path = parent
+    return path.replace("\0", "")
+
+
+def _matcher(globs: Iterable[str]) -> Callable[[str], object]:
+    return re.compile("|".join(map(translate, globs))).match
+
+
+def _escapes(path: str, root: Root) -> bool:
+    """A cloned repository could link its AGENTS.md to the user's keys."""
+    target = os.path.realpath(path)
+    is_same_kind = os.path.splitext(target)[1] == os.path.splitext(path)[1] != ""
+    return not (is_same_kind or is_within(target, os.path.realpath(root.home)))
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

@@ -1,5 +1,7 @@
 """What the store remembers about sources between runs."""
 
+from typing import Any
+
 from recall.store.connection import column, get_meta, rows, set_meta, transaction
 from recall.store.database import Store
 
@@ -10,6 +12,45 @@ def locations(store: Store, source: str) -> list[str]:
 
 def add_location(store: Store, source: str, path: str) -> None:
     store.history.execute("INSERT OR IGNORE INTO locations VALUES (?, ?)", (source, path))
+
+
+def remove_location(store: Store, source: str, path: str) -> None:
+    store.history.execute("DELETE FROM locations WHERE source = ? AND path = ?", (source, path))
+
+
+def switches(store: Store) -> dict[str, bool]:
+    """The sources that the user has turned on or off."""
+    return {name: bool(is_on) for name, is_on in _choices(store, "switch").items()}
+
+
+def set_switch(store: Store, source: str, is_on: bool | None) -> None:
+    set_meta(store.history, f"switch:{source}", is_on)
+
+
+def replacements(store: Store) -> dict[str, str]:
+    """By source: the name of the user's file that takes the bundled plugin's place."""
+    return _choices(store, "replacement")
+
+
+def set_replacement(store: Store, source: str, file_name: str | None) -> None:
+    set_meta(store.history, f"replacement:{source}", file_name)
+
+
+def _choices(store: Store, kind: str) -> dict[str, Any]:
+    found = store.history.execute(
+        "SELECT substr(key, length(?1) + 2), value FROM meta"
+        " WHERE key > ?1 || ':' AND key < ?1 || ';' AND value IS NOT NULL",
+        (kind,),
+    )
+    return dict(found.fetchall())  # type: ignore[arg-type]
+
+
+def worked_in(store: Store) -> list[str]:
+    """The known projects: the folders and repositories of conversations."""
+    pairs = store.history.execute(
+        "SELECT DISTINCT project, repository FROM sessions WHERE kind = 'session' AND events > 0"
+    )
+    return sorted({str(folder) for pair in pairs for folder in pair if str(folder)[:1] == "/"})
 
 
 def set_resume_templates(store: Store, templates: dict[str, str | None]) -> None:

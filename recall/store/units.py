@@ -1,12 +1,14 @@
 """What has been read, how far, and with what trouble."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import apsw
 
+from recall.store import marks
 from recall.store.connection import column, rows, value
 from recall.store.database import Store
-from recall.store.incoming import Batch
+from recall.store.incoming import Batch, UnitName
 from recall.store.scope import Scope
 
 
@@ -37,6 +39,61 @@ def of_reader(store: Store, source: str, reader: int) -> list[Unit]:
     return list(map(Unit._make, found))
 
 
+def recent_keys(store: Store, source: str, reader: int, path: str, limit: int) -> list[str]:
+    """The units of a database whose sessions ended last."""
+    return column(
+        store.history,
+        "SELECT u.key FROM units u JOIN session_units ON unit = u.id"
+        " JOIN sessions s ON s.id = session"
+        " WHERE u.source = ? AND reader = ? AND u.path = ? ORDER BY ended DESC LIMIT ?",
+        (source, reader, path, limit),
+    )
+
+
+def newest_depends(store: Store, source: str, reader: int) -> Iterator[tuple[str, str]]:
+    """The reader's files and what they rest on, those with the latest sessions first."""
+    for unit in column(
+        store.history,
+        "SELECT u.id FROM units u LEFT JOIN session_units ON unit = u.id"
+        " LEFT JOIN sessions s ON s.id = session"
+        " WHERE u.source = ? AND reader = ? AND depends IS NOT NULL AND NOT u.gone"
+        " GROUP BY u.id ORDER BY max(ended) DESC NULLS FIRST",
+        (source, reader),
+    ):
+        yield rows(store.history, "SELECT path, depends FROM units WHERE id = ?", (unit,))[0]
+
+
+def barren_files(store: Store, source: str) -> list[str]:
+    """The files of a source's first reader, if not one of them gave a session."""
+    return column(
+        store.history,
+        "SELECT DISTINCT path FROM units WHERE source = ?1 AND reader = 0 AND NOT gone"
+        " AND NOT EXISTS (SELECT 1 FROM units JOIN session_units ON unit = id"
+        "  WHERE source = ?1 AND reader = 0 AND NOT gone)",
+        (source,),
+    )
+
+
+def without_sessions_of(db: apsw.Connection, source: str, batch: Batch) -> Batch:
+    """The batch, less the sessions that another source tells better."""
+    sql = "SELECT 1 FROM sessions WHERE native_id = ? AND source = ? AND events > 0"
+    parts = [
+        part
+        for part in batch.parts
+        if not value(db, sql, (part.native_id, source))
+        and not marks.purged_among(db, [marks.of_session(source, part.native_id)])
+    ]
+    return batch._replace(parts=parts)
+
+
+def take_over_sessions(db: apsw.Connection, source: str, batch: Batch) -> None:
+    """Move the batch's sessions here from the source that told them first."""
+    db.executemany(
+        "UPDATE OR IGNORE sessions SET source = ? WHERE native_id = ? AND source = ?",
+        [(batch.unit.source, part.native_id, source) for part in batch.parts if part.events],
+    )
+
+
 def in_scope(store: Store, scope: Scope) -> set[int]:
     found = column(
         store.history,
@@ -44,6 +101,26 @@ def in_scope(store: Store, scope: Scope) -> set[int]:
         scope.values,
     )
     return set(found)
+
+
+def any_postponed(store: Store, source: str, reader: int) -> bool:
+    """Whether a unit failed for a reason that passes by itself."""
+    sql = (
+        "SELECT 1 FROM units WHERE source = ? AND reader = ?"
+        " AND stamp IS NULL AND problem IS NOT NULL AND NOT gone LIMIT 1"
+    )
+    return bool(value(store.history, sql, (source, reader)))
+
+
+def where_read(store: Store, unit: int) -> UnitName | None:
+    found = rows(store.history, "SELECT source, reader, path, key FROM units WHERE id = ?", (unit,))
+    return UnitName._make(found[0]) if found else None
+
+
+def withholds_anything(store: Store) -> bool:
+    """Whether a purge or .recallignore could be why a source has no sessions."""
+    sql = "SELECT EXISTS (SELECT 1 FROM purged) OR EXISTS (SELECT 1 FROM ignored_units)"
+    return bool(value(store.history, sql))
 
 
 def cursor_of(store: Store, unit: int) -> bytes | None:
@@ -55,8 +132,8 @@ def cursor_of(store: Store, unit: int) -> bytes | None:
 
 def problems(store: Store) -> list[Problem]:
     found = store.history.execute(
-        "SELECT source, path, bad_lines, problem FROM units"
-        " WHERE problem IS NOT NULL AND NOT gone ORDER BY source, path"
+        "SELECT source, path, sum(bad_lines), problem FROM units"
+        " WHERE problem IS NOT NULL AND NOT gone GROUP BY source, path, problem ORDER BY 1, 2"
     )
     return list(map(Problem._make, found))
 

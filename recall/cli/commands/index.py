@@ -71,7 +71,8 @@ def _report_problems(
     store: Store, terminal: Terminal, outcome: indexing.Outcome, sources: tuple[str, ...]
 ) -> bool:
     """Name what could not be read. Returns whether that was a whole file or plugin."""
-    problems = [found for found in units.problems(store) if not sources or found.source in sources]
+    read = sources or [plugin.id for plugin in outcome.catalog.plugins]
+    problems = [found for found in units.problems(store) if found.source in read]
     for path, reason in outcome.catalog.broken.items():
         terminal.notice(f"skipped the plugin {abbreviate(path)}: {reason}")
     for problem in problems[:_PROBLEMS_NAMED]:
