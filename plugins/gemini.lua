@@ -64,6 +64,7 @@ local function prose(content, is_prompt)
     local text = type(part) == "string" and part or not part.thought and recall.text(part.text) or ""
     -- What follows is the content of the files that the prompt mentioned with @.
     if is_prompt and text:find("^%s*%-%-%- Content from referenced files") then break end
+    text = text:match("^%s*<loaded_context>.-</loaded_context>%s*(.*)") or text
     if text ~= "" and not text:find("^<session_context>") and not text:find("^<hook_context>") then
       texts[#texts + 1] = text
     end

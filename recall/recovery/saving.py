@@ -41,7 +41,7 @@ def with_secrets(store: Store, path: str, at: int | None, filters: Filters) -> R
 
 
 def _originals(store: Store, event_rows: set[int]) -> dict[tuple[int, int], _Pair]:
-    from recall.ingest.originals import unredacted_events  # type: ignore[import-untyped]
+    from recall.ingest.originals import unredacted_events
 
     wanted: dict[int, dict[int, list[int]]] = {}
     for row, unit, digest in file_records.origins(store, event_rows):
