@@ -45,15 +45,16 @@ def search(
     vector = None
     # One snapshot, so that an indexer at work cannot add events between two looks at the index.
     with postings.snapshot(store):
-        if (repaired := spelling.repair(store, query.text)) != query.text and mode != "semantic":
-            observer.notice(f"searched for: {repaired}")
-            query = queries.parse(repaired)
         if mode != "keyword" and query.text:
             from recall.search.meaning import query_vector
 
             vector = query_vector(store, query.text, observer)
+        is_by_meaning = vector and mode == "semantic"
+        if not is_by_meaning and (repaired := spelling.repair(store, query.text)) != query.text:
+            observer.notice(f"searched for: {repaired}")
+            query = queries.parse(repaired)
         stems = list(dict.fromkeys(postings.stems(store, queries.words_of(query))))
-        if vector and mode == "semantic":
+        if is_by_meaning:
             query = query._replace(terms=[], phrase=None, pairs=[], literal=None)
         ranked = ranking.rank(store, query, vector, scope, offset + limit + 1, every_hit)
     page = ranked.matches[offset : offset + limit]
