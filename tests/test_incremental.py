@@ -132,6 +132,10 @@ def test_any_changes_leave_the_live_events_of_a_fresh_build_and_lose_none(home):
     )
     # A message without an id is repeated in the copy that was read first.
     @example([BARE], [[], [("copy", HERE)], [("append", HERE, [BARE], 0)]])
+    # Both copies grow at once.
+    @example(
+        [BARE], [[("move", HERE)], [("append", HERE, [BARE], 0), ("append", THERE, [BARE], 0)]]
+    )
     # A prompt is put in early, and later the last turn grows.
     @example([ASK], [[], [("rewrite", HERE, [BARE], 0, 0)], [("append", HERE, [REPLY], 0)]])
     # A file is away for a while.

@@ -85,6 +85,7 @@ class Writer:
         self._censored: set[UnitName] = set()
         self._partly_ignored: set[UnitName] = set()
         self._readings: dict[tuple[int, int], _Reading] = {}
+        self._taken_from: dict[int, tuple[int, int]] = {}  # unit → the session, and who took
         self._changed: set[int] = set()
         self._contested: set[int] = set()
         self._file_ids: dict[str, int] = {}
@@ -96,6 +97,7 @@ class Writer:
         if batch.unit in self._censored:
             self._db.execute("INSERT OR IGNORE INTO withheld_units VALUES (?)", (unit,))
         if batch.restarts:
+            self._taken_from.pop(unit, None)
             self._readings.clear()
         for part in batch.parts:
             session = self._merge_session(batch.unit.source, batch.rank, part)
@@ -106,6 +108,9 @@ class Writer:
             self._changed.update(units.sessions_of(self._db, unit))
             if not (batch.failed or batch.unit in self._partly_ignored):
                 self._supersede(unit, generation)
+            # This reading was planned before the unit lost its cursor.
+            if unit in self._taken_from:
+                units.read_others_again(self._db, *self._taken_from.pop(unit))
 
     def restore(
         self, source: str, origin: ForeignUnit, part: SessionPart, placed: list[Placed]
@@ -287,6 +292,7 @@ class Writer:
         # A unit that has lost events cannot tell them from new ones by going on where it stopped.
         losers = {stored.unit for stored, *_ in claimed} - {unit}
         db.executemany("DELETE FROM cursors WHERE unit = ?", [(loser,) for loser in losers])
+        self._taken_from.update(dict.fromkeys(losers, (session, unit)))
         for stored, event, _ in claimed:
             if stored.key != event.key:
                 db.execute("UPDATE events SET shadowed = 0 WHERE id = ?", (stored.row,))
