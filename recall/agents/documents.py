@@ -1,9 +1,11 @@
 """An agent's settings, in JSON or TOML, read and changed by path with their layout kept."""
 
-import os
+import re
 import tomllib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import getitem
 from typing import Any, TypeVar
 
 import tomlkit
@@ -89,38 +91,56 @@ class _Json(Document):
 
 
 class _Toml(Document):
+    """What is added or removed is whole lines. tomlkit, which does the rest, can move
+    comments and even keys, so each result is checked against what was meant."""
+
     def _parse(self, text: str) -> Any:
         return tomllib.loads(text)
 
     def _put(self, path: Path, value: Any) -> str:
-        root, table = self._open(path[:-1])
-        table[path[-1]] = value
-        return tomlkit.dumps(root)
+        if isinstance(value, dict):
+            gap = "\n" * bool(self.text) + "\n" * (self.text[-1:] not in ("", "\n"))
+            nested = reduce(lambda inner, key: {key: inner}, reversed(path), value)
+            by_lines = self.text + gap + tomlkit.dumps(nested)
+        else:
+            line = tomlkit.dumps({str(path[-1]): value})
+            header = _header(path[:-1], r"\]")
+            by_lines = re.sub(header, lambda found: found[0] + line, self.text, flags=re.MULTILINE)
+        return self._first_right(by_lines, path, lambda parent: parent.update({path[-1]: value}))
 
     def _delete(self, path: Path) -> str:
-        root, table = self._open(path[:-1])
-        # tomlkit counts the comments above the next table as the end of this one.
-        lines = table[path[-1]].as_string().splitlines(keepends=True)
-        kept = ""
-        while lines and lines[-1].lstrip()[:1] in ("", "#"):
-            kept = lines.pop() + kept
-        del table[path[-1]]
-        text = tomlkit.dumps(root)
-        if not kept.strip():
-            return text
-        at = len(os.path.commonprefix([text, self.text]))
-        at = text.rfind("\n", 0, at) + 1
-        return text[:at] + kept.lstrip("\n") + text[at:]
+        # Its header and those of its subtables, each down to its last line that is no comment.
+        header = _header(path, r"[.\]]")
+        body = r"(?:(?:[ \t]*(?:#.*)?\n)*+[ \t]*+[^\[\n#].*\n?)*"
+        without = re.sub(header + body, "", self.text, flags=re.MULTILINE)
+        return self._first_right(without, path, lambda parent: parent.pop(path[-1]))
 
     def _has_comments(self, path: Path) -> bool:
-        return False  # `_delete` keeps them
+        return False  # `_delete` leaves those that follow a table
 
-    def _open(self, path: Path) -> tuple[Any, Any]:
-        root = tomlkit.parse(self.text)
-        table: Any = root
-        for key in path:
-            table = table[key]
-        return root, table
+    def _first_right(self, by_lines: str, path: Path, change: Callable[[Any], object]) -> str:
+        def changed(root: Any) -> Any:
+            change(reduce(getitem, path[:-1], root))
+            return root
+
+        def is_right(text: str) -> bool:
+            try:
+                return bool(tomllib.loads(text) == meant)
+            except ValueError:
+                return False
+
+        meant = changed(tomllib.loads(self.text))
+        if is_right(by_lines):
+            return by_lines
+        if is_right(by_library := tomlkit.dumps(changed(tomlkit.parse(self.text)))):
+            return by_library
+        raise ValueError(f"`{path[0]}` is not written as [{path[0]}.NAME] tables")
+
+
+def _header(path: Path, after: str) -> str:
+    """A pattern for a table's first line, with the blank line before it."""
+    name = r"\s*\.\s*".join(f"[\"']?{re.escape(str(key))}[\"']?" for key in path)
+    return rf"(?:^\n)?^[ \t]*\[\s*{name}\s*{after}.*\n?"
 
 
 def open_document(path: str, text: str) -> Document:

@@ -74,16 +74,11 @@ class Server(NamedTuple):
                 f"it already has a server named {SERVER_NAME} that runs something else"
             )
         words = launcher_command("mcp", *extra)
-        new: dict[str, Any] = dict(self.defaults) | old
+        new: dict[str, Any] = {key: value for key, value in self.defaults if key not in old}
         new |= {"command": words} if self.is_one_list else {"command": words[0], "args": words[1:]}
-        if variables := passed_variables():
-            name = "environment" if self.is_one_list else "env"
-            new[name] = document.get((*place, name), {}) | variables
-        if not old:
-            document.put(place, new)
-        for key, value in new.items() if old else ():
-            if old.get(key) != value:
-                document.put((*place, key), value)
+        _update(document, place, new)
+        environment = (*place, "environment" if self.is_one_list else "env")
+        _update(document, environment, passed_variables())
         return document.text
 
     def removed_from(self, text: str) -> str:
@@ -97,6 +92,16 @@ class Server(NamedTuple):
         command = document.get((self.table, SERVER_NAME), {}).get("command")
         words = command if isinstance(command, list) else [command]
         return _arguments_after(words + document.get((self.table, SERVER_NAME, "args"), []), "mcp")
+
+
+def _update(document: Document, place: Path, values: dict[str, Any]) -> None:
+    old = document.get(place, {})
+    if values and not old:
+        return document.put(place, values)
+    for key, value in values.items():
+        if old.get(key) != value:
+            document.put((*place, key), value)
+    return None
 
 
 class Hook(NamedTuple):

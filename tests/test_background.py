@@ -1,0 +1,173 @@
+import os
+import shutil
+import signal
+import stat
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from mcp_wire import Wire
+from stored import stored_events
+from support import RECALL, REPOSITORY, wait_until
+
+from recall import locks
+from recall.background import client
+from recall.embedding import models
+from recall.errors import BusyError
+from recall.store import vectors
+from recall.store.database import Store
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+QUICK_SERVER = (
+    "from recall.background import server\n"
+    "server.CHECK_SECONDS, server.IDLE_SECONDS = 0.05, {}\n"
+    "server.serve()"
+)
+
+
+@pytest.fixture(autouse=True)
+def allowed(home, monkeypatch):
+    """The background process may run, with a model that cannot load unless a test wants one."""
+    monkeypatch.delenv("RECALL_BACKGROUND")
+    monkeypatch.setenv("RECALL_MODEL", str(home.write("broken/model.onnx", "x").parent))
+
+
+@contextmanager
+def started(*command, **options):
+    with subprocess.Popen(command, **options) as process:
+        try:
+            wait_until(lambda: client.running_process() == process.pid)
+            yield process
+        finally:
+            process.kill()
+
+
+def lock_is_free():
+    try:
+        with locks.hold("background", wait=0):
+            return True
+    except BusyError:
+        return False
+
+
+def test_watching_stores_new_messages_files_and_folders(home):
+    assert "Watching is on" in home.run("watch", "on").stdout
+    talk = home.claude().user("the agent's folder is new")
+    wait_until(lambda: stored_events() == 1)
+    talk.assistant("an appended line")
+    wait_until(lambda: stored_events() == 2)
+    home.write(".claude/projects/-new/other.jsonl", home.claude().line("user", "a new folder"))
+    wait_until(lambda: stored_events() == 3)
+    shutil.rmtree(home.path / ".claude")
+    talk = home.claude().user("the folders are made again")
+    wait_until(lambda: stored_events() == 4)
+    talk.assistant("and still watched")
+    wait_until(lambda: stored_events() == 5)
+
+    process = home.json("watch", "status")["process"]
+    assert f"process {process}, watching" in home.run("doctor", status=None).stdout
+    assert "Watching is off" in home.run("watch", "off").stdout
+    assert not client.state().is_watching
+
+
+def test_a_crash_leaves_no_stale_lock_and_the_next_command_resumes_watching(home):
+    home.run("watch", "on")
+    os.kill(client.running_process(), signal.SIGKILL)
+    wait_until(lock_is_free)
+    assert "not running" in home.run("watch", "status").stdout
+    home.run("sessions")
+    assert wait_until(client.state).is_watching
+
+
+def test_only_one_runs_and_only_its_user_can_reach_it(home):
+    rivals = [subprocess.Popen([RECALL, "_background"]) for _ in range(3)]
+    winner = wait_until(client.running_process)
+    assert [rival.wait(30) for rival in rivals if rival.pid != winner] == [0, 0]
+    assert stat.S_IMODE((home.data / client.SOCKET_NAME).stat().st_mode) & 0o077 == 0
+    assert client.ask("nonsense") is None
+    assert client.running_process() == winner
+
+
+def test_it_exits_when_idle():
+    assert (
+        subprocess.run([sys.executable, "-c", QUICK_SERVER.format(0.5)], timeout=30).returncode == 0
+    )
+    assert lock_is_free()
+
+
+def test_it_exits_when_its_store_is_deleted(home):
+    with started(sys.executable, "-c", QUICK_SERVER.format(600)) as process:
+        home.data.rename(home.path / "trash")
+        process.wait(30)
+
+
+def test_it_serves_an_older_recall_and_makes_way_for_a_newer(monkeypatch):
+    with started(RECALL, "_background") as process:
+        monkeypatch.setattr(client, "__version__", "0.0.1")
+        assert client.running_process() == process.pid
+        monkeypatch.setattr(client, "__version__", "999.0")
+        assert client.running_process() is None
+        assert process.wait(30) == 0
+
+
+def test_it_exits_when_its_program_is_replaced(home):
+    for folder in ("recall", "plugins"):
+        shutil.copytree(REPOSITORY / folder, home.path / folder)
+    with started(sys.executable, "-c", QUICK_SERVER.format(600)) as process:
+        (home.path / "recall/__init__.py").touch()
+        process.wait(30)
+
+
+def test_serve_takes_over_watches_and_stops_cleanly(home, monkeypatch):
+    monkeypatch.setenv("RECALL_HOME", "relative")
+    with started(RECALL, "_background") as earlier, started(RECALL, "serve") as process:
+        assert earlier.wait(30) == 0
+        assert "already running" in home.run("serve", status=1).stderr
+        home.claude().user("hello")
+        wait_until(stored_events)
+        process.terminate()
+        assert process.wait(30) == 0
+    assert not (home.path / "relative" / client.SOCKET_NAME).exists()
+
+
+def test_a_failing_model_is_logged_and_words_still_work(home):
+    home.claude().user("the zeppelin queue")
+    home.run("index")
+    log = home.data / "recall.log"
+    wait_until(lambda: log.exists() and "cannot load the model" in log.read_text())
+    found = home.run("zeppelin")
+    assert "zeppelin" in found.stdout
+    assert "cannot load the model" in found.stderr
+    assert client.running_process()
+
+
+def test_it_can_be_forbidden(home, monkeypatch):
+    monkeypatch.setenv("RECALL_BACKGROUND", "0")
+    assert "RECALL_BACKGROUND" in home.run("watch", "on", status=1).stderr
+    assert home.json("watch") == {"on": False, "watching": False, "process": None}
+
+
+@linux_only
+def test_mcp_servers_share_its_model_and_it_embeds_at_low_priority(home, model, monkeypatch):
+    monkeypatch.delenv("RECALL_MODEL")
+    home.claude("aaaa1111").user("my automobile will not start")
+    home.claude("bbbb2222").user("a recipe for lentil soup")
+    home.run("index")
+    process = wait_until(client.running_process)
+
+    def is_embedded():
+        with Store() as store:
+            return vectors.is_complete(store, models.configured().identity)
+
+    wait_until(is_embedded)
+    threads = map(int, os.listdir(f"/proc/{process}/task"))
+    assert max(os.getpriority(os.PRIO_PROCESS, thread) for thread in threads) >= 15
+
+    os.kill(process, signal.SIGKILL)
+    with Wire() as one, Wire() as other:
+        for wire in (one, other):
+            assert "aaaa1111" in wire.call("recall_search", query="broken car", limit=1)
+            assert "onnxruntime" not in Path(f"/proc/{wire.process.pid}/maps").read_text()
+    assert "onnxruntime" in Path(f"/proc/{client.running_process()}/maps").read_text()
