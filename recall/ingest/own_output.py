@@ -19,6 +19,11 @@ def is_own_call(tool: str | None, command: str | None) -> bool:
     return bool(printing) and all(map(_RECALL.match, printing))
 
 
+def handed_over(text: str) -> list[str]:
+    """The ids of the sessions whose handoffs were in this stored text."""
+    return re.findall(r"\[recall handoff of ([^\]\n]+)\]", text)
+
+
 def without_handoffs(text: str) -> str:
     """The text with each handoff from `recall last` reduced to a pointer at its session."""
     return _HANDOFF.sub(r"[recall handoff of \1]", text) if "<recall-handoff" in text else text

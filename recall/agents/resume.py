@@ -1,0 +1,66 @@
+"""Reopening a session in its agent, in its folder."""
+
+import os
+import shlex
+import signal
+from typing import NamedTuple, NoReturn
+
+from recall.errors import RecallError
+from recall.paths import abbreviate
+from recall.processes import external_environment
+from recall.records import Session
+from recall.store import sessions
+from recall.store.database import Store
+
+
+class Resumption(NamedTuple):
+    session: Session  # for a subagent, the session that started it
+    command: list[str]
+
+    def as_shell_line(self) -> str:
+        folder = self.session.project
+        return (f"cd {shlex.quote(folder)} && " if folder else "") + shlex.join(self.command)
+
+
+def prepare(store: Store, session: Session) -> Resumption:
+    """Raises, and offers the handoff, if the agent cannot reopen it."""
+    seen = {session.id}
+    while session.relation == "subagent" and session.parent and session.parent not in seen:
+        seen.add(session.parent)
+        parents = [s for s in sessions.matching(store, session.parent) if s.id == session.parent]
+        session = parents[0] if parents else session
+    if command := session.resume_command:
+        return Resumption(session, command)
+    if session.link:
+        raise RecallError(f"{session.id} is not reopened by a command. Open {session.link}")
+    if session.source_gone:
+        raise _refusal(session, "its transcript is gone, and only recall still has it")
+    raise _refusal(session, f"the {session.source} plugin has no command that reopens it")
+
+
+def start(resumption: Resumption) -> NoReturn:
+    """Become the agent. No shell is involved. The store must be closed, the terminal restored."""
+    from shutil import which
+
+    session, command = resumption
+    # Looked up before changing folder, so that the project cannot supply the program.
+    program = which(command[0])
+    if not program:
+        raise _refusal(session, f"`{command[0]}` is not on PATH")
+    program = os.path.abspath(program)
+    environment = external_environment()
+    if session.project:
+        if not os.path.isdir(session.project):
+            raise _refusal(session, f"its folder {abbreviate(session.project)} is gone")
+        os.chdir(session.project)
+        environment["PWD"] = os.getcwd()
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and exec would too
+        signal.signal(number, signal.SIG_DFL)
+    os.execve(program, command, environment)
+
+
+def _refusal(session: Session, reason: str) -> RecallError:
+    return RecallError(
+        f"cannot resume {session.id}: {reason}. Hand it to any agent instead:\n"
+        f'  recall last --session {shlex.quote(session.id)} | claude -p "continue this"'
+    )

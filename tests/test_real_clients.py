@@ -1,0 +1,119 @@
+"""Real Claude Code, Codex and pi, connected as a user would connect them."""
+
+import os
+import shutil
+
+import apsw
+import pytest
+from mock_model import Call, MockModel, in_turn
+from real_clients import Clients
+from support import RECALL, REPOSITORY, wait_until
+
+pytestmark = pytest.mark.slow
+
+PROMPT = "Why did the zeppelin queue stall? Marker: quokka."
+QUERY = {"query": "zeppelin queue"}
+
+
+@pytest.fixture
+def mock():
+    with MockModel() as model:
+        yield model
+
+
+@pytest.fixture
+def clients(home, mock):
+    past = home.claude("5eed0001-past").user("the zeppelin queue stalls")
+    past.assistant("The zeppelin queue stalls because its lease is never renewed.")
+    return Clients(home, mock)
+
+
+def claude_searches(tool):
+    return in_turn(Call("ToolSearch", {"query": f"select:{tool}"}), Call(tool, QUERY), "Found it.")
+
+
+def assert_only_the_past_was_found(mock):
+    found = mock.tool_results[-1]
+    assert "claude:5eed0001" in found, found
+    assert "quokka" not in found  # the caller's own prompt
+
+
+def wait_until_stored(home, source, reply):
+    """Looks into the store, since running recall would itself pick the session up."""
+
+    def is_stored():
+        return (
+            apsw.Connection(str(home.data / "history.db"))
+            .execute(
+                "SELECT 1 FROM events e JOIN sessions s ON s.id = e.session"
+                " WHERE source = ? AND type = 'assistant' AND length = ?",
+                (source, len(reply)),
+            )
+            .get
+        )
+
+    wait_until(is_stored)
+
+
+def test_claude_code_searches_and_its_hook_saves_the_session(home, mock, clients):
+    home.run("setup", "claude", "--yes")
+    mock.script = claude_searches("mcp__recall__recall_search")
+    clients.run("claude", "-p", PROMPT, "--allowedTools", "mcp__recall")
+    assert_only_the_past_was_found(mock)
+    assert "recall-past-sessions" in mock.requests[-1].text
+
+    wait_until_stored(home, "claude", "Found it.")
+    shutil.rmtree(home.path / ".claude/projects")
+    assert [hit["project"] for hit in home.search("quokka")] == [str(clients.project)]
+
+
+def test_claude_code_runs_the_command_and_takes_a_handoff(home, mock, clients):
+    home.run("setup", "claude", "--yes")
+    mock.script = claude_searches("mcp__recall__recall_search")
+    clients.run("claude", "-p", "/search-history zeppelin queue")
+    assert "Search my past agent sessions for: zeppelin queue" in mock.requests[-1].text
+    assert_only_the_past_was_found(mock)
+
+    mock.script = in_turn("Ready.")
+    handoff = home.run("last", cwd=clients.project).stdout
+    clients.run("claude", "-p", "continue this", input=handoff)
+    assert "Found it." in mock.requests[-1].text
+    assert home.run("last", cwd=clients.project).stdout == handoff
+
+
+def test_codex_searches(home, mock, clients):
+    home.run("setup", "codex", "--yes")
+    script = 'text(await tools.mcp__recall__recall_search({query: "zeppelin queue"}))'
+    mock.script = in_turn(Call("exec", script), "Found it.")
+    clients.run("codex", "exec", PROMPT)
+    assert_only_the_past_was_found(mock)
+    assert "recall-past-sessions" in mock.requests[-1].text
+
+
+def test_pi_searches(home, mock, clients):
+    home.run("setup", "pi", "--yes")
+    mock.script = in_turn(Call("mcp__recall__recall_search", QUERY), "Found it.")
+    clients.run("pi", "-p", PROMPT)
+    assert "claude:5eed0001" in mock.tool_results[-1]
+    assert "recall-past-sessions" in mock.requests[-1].text
+
+
+def test_the_claude_code_plugin(home, mock, clients):
+    clients.environment["PATH"] += os.pathsep + os.path.dirname(RECALL)
+    clients.run("claude", "plugin", "marketplace", "add", REPOSITORY)
+    clients.run("claude", "plugin", "install", "recall@recall")
+    mock.script = claude_searches("mcp__plugin_recall_recall__recall_search")
+    clients.run("claude", "-p", "/recall:search-history zeppelin queue")
+    assert_only_the_past_was_found(mock)
+    assert "recall-past-sessions" in mock.requests[-1].text
+    wait_until_stored(home, "claude", "Found it.")
+
+
+def test_the_pi_extension(home, mock, clients):
+    clients.environment["PATH"] += os.pathsep + os.path.dirname(RECALL)
+    clients.run("pi", "install", REPOSITORY / "packaging/pi")
+    mock.script = in_turn(Call("mcp__recall__recall_search", QUERY), "Found it.")
+    clients.run("pi", "-p", PROMPT)
+    assert_only_the_past_was_found(mock)
+    assert "recall-past-sessions" in mock.requests[-1].text
+    wait_until_stored(home, "pi", "Found it.")
