@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 RECALL = os.path.abspath(
     os.environ.get("RECALL_EXECUTABLE") or Path(sys.executable).with_name("recall")
 )
+AGENT_FOLDERS = (".claude", ".codex", ".pi")
 _KEPT_VARIABLES = ("PATH", "LANG", "HF_", "SSL_", "REQUESTS_CA", "CURL_CA")
 
 
@@ -78,6 +79,13 @@ def bare_python_ms(home: Path) -> float:
 def scratch_home() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="recall-bench-") as folder:
         yield Path(folder)
+
+
+def link_history(history: Path, home: Path) -> None:
+    """Let a scratch home see another home's transcripts."""
+    for folder in AGENT_FOLDERS:
+        if (history / folder).exists():
+            (home / folder).symlink_to((history / folder).resolve())
 
 
 def stop_background(home: Path) -> None:

@@ -11,7 +11,8 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from pathlib import Path
 
-_AGENT_FOLDERS = (".claude", ".codex", ".pi")
+from common import AGENT_FOLDERS
+
 _ID = re.compile(rb"-[0-9a-f]{12}\b|\b(?:toolu|call|msg|rs)_\w{12}|agent-[0-9a-f]{7}|/dev\d+")
 # Between spaces, so that JSON keys and tags keep their meaning.
 _WORD = re.compile(rb" [a-z]{5,}(?= )")
@@ -45,7 +46,7 @@ def _vary(data: bytes, copy: int) -> bytes:
 
 
 def _write_copy(home: Path, target: Path, copy: int) -> None:
-    for folder in _AGENT_FOLDERS:
+    for folder in AGENT_FOLDERS:
         for path in (home / folder).rglob("*.jsonl"):
             name, data = str(path.relative_to(home)).encode(), path.read_bytes()
             if copy:

@@ -1,5 +1,7 @@
 """Finding by words: what queries mean, and what comes first."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -87,6 +89,21 @@ def test_a_huge_session_neither_outranks_a_short_answer_nor_fills_the_page(home)
     found = [hit["session"] for hit in home.search("retry budget")]
     assert found[0] == short.id
     assert sorted(found[1:]) == sorted({huge.id, *others})
+
+
+def test_a_time_in_the_query_favours_the_sessions_of_that_time(home):
+    def days_ago(days):
+        start = datetime.now(UTC) - timedelta(days=days)
+        return home.claude(start=start.isoformat()).user("the deploy crashed").id
+
+    recent, fortnight, old = days_ago(1), days_ago(15), days_ago(90)
+    for mention, wanted in (
+        ("yesterday", recent),
+        ("two weeks ago", fortnight),
+        ("3 months ago", old),
+    ):
+        found = [hit["session"] for hit in home.search(f"deploy crash {mention}")]
+        assert (found[0], len(found)) == (wanted, 3)
 
 
 def test_when_no_hit_is_strong_the_output_says_so(home):

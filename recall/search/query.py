@@ -10,7 +10,7 @@ from recall.store.terms import SYMBOL_NAMES, space_out
 MAX_QUERY_LENGTH = 2_000
 _MOST_TERMS = 24
 
-_STOP_WORDS = frozenset(
+STOP_WORDS = frozenset(
     """a about after again all also am an and any are as at be because been before being but by can
     could did do does doing for from had has have having he her here him his how i if in into is it
     its just me my of on or our s she should so some such t than that the their them then there
@@ -51,7 +51,7 @@ def parse(typed: str) -> Query:
         # Alone, `foo-bar` means just that. Among other words, its parts count too.
         if len(choices) == 1 and len(tokens) > 1 and (len(words) > 1 or not word.isascii()):
             terms += map(_quoted, _parts(tokens))
-        if len(tokens) > 1 or tokens[0].lower() not in _STOP_WORDS or word.endswith("*"):
+        if len(tokens) > 1 or tokens[0].lower() not in STOP_WORDS or word.endswith("*"):
             terms.append(either)
     terms = list(dict.fromkeys(terms or map(_expression, words)))
     if len(terms) > _MOST_TERMS:
@@ -102,7 +102,7 @@ def _parts(tokens: list[str]) -> list[str]:
     parts = []
     for token, following in pairwise([*tokens, ""]):
         if space_out(token) == token:
-            parts += [token] if token.lower() not in _STOP_WORDS else []
+            parts += [token] if token.lower() not in STOP_WORDS else []
         elif space_out(following) != following:
             parts.append(token + following)
     return parts

@@ -5,6 +5,7 @@ from heapq import nlargest
 from math import log
 from typing import NamedTuple
 
+from recall.search import when
 from recall.search.cosines import Cosines
 from recall.search.keywords import WordScores
 from recall.search.query import Query
@@ -20,6 +21,7 @@ _SPREAD = 0.7  # the words, anywhere in the session's prose
 _TOOLS = 0.7  # the words, in the best tool call or result
 _NEARNESS = 0.4  # neighbouring words of the query stand close together
 _PHRASE = 1.0  # the whole query, word for word; as much again with its symbols
+_WHEN = 0.25  # the session was going on at a time that the query mentions
 _SIZE = -0.065  # for each e-fold of length: a long session has more chances to match by luck
 
 # What has no vector is taken to be nearly as close in meaning as its words suggest.
@@ -57,6 +59,9 @@ def rank(
         tools = words.tools if every_hit else scorer.best_tools(cosines.sessions)
         scorer = _Scorer(words, cosines, prose, tools, matches)
         matches = scorer.events(depth) if every_hit else scorer.sessions(depth)
+    if timely := when.sessions_meant(store, query.text):
+        favoured = (m._replace(score=m.score + _WHEN * (m.session in timely)) for m in matches)
+        matches = sorted(favoured, reverse=True)
     if query.literal:
         matches = _prefer_literal(store, matches, words, query.literal, wanted, every_hit)
     is_strong = (

@@ -98,6 +98,20 @@ def recent(store: Store, scope: Scope, limit: int, offset: int = 0) -> list[Sess
     )
 
 
+def during(store: Store, first: int, last: int) -> set[int]:
+    return set(
+        column(
+            store.history,
+            "SELECT id FROM sessions WHERE ended >= ? AND started <= ?",
+            (first, last),
+        )
+    )
+
+
+def latest_time(store: Store) -> int:
+    return int(value(store.history, "SELECT max(ended) FROM sessions") or 0)
+
+
 def any_stored(store: Store) -> bool:
     return bool(value(store.history, "SELECT 1 FROM sessions WHERE events > 0 LIMIT 1"))
 
