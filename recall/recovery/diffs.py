@@ -9,7 +9,7 @@ from recall.records import Session
 from recall.recovery import evidence, lines, patching
 from recall.recovery.files import Files, History, Transition, resolve
 from recall.recovery.replay import State
-from recall.store import file_records
+from recall.store import activity, file_records
 from recall.store.database import Store
 from recall.store.file_records import Record
 from recall.store.scope import Scope
@@ -59,19 +59,21 @@ def changes(
 
 
 def _newest(files: Files, scope: Scope) -> Iterator[tuple[History, int]]:
-    met = set()
-    for _, event, path in file_records.newest_changes(files.store, scope):
-        if (event, path) not in met:
-            met.add((event, path))
-            history = files.history(path)
-            if any(r.event == event and evidence.is_change(r) for r in history.records):
-                yield history, event
+    for batch in activity.in_batches(activity.newest(files.store, scope, activity.FILE_CHANGES)):
+        paths: dict[int, dict[str, None]] = {event: {} for event in batch}
+        for record in file_records.of_events(files.store, batch):
+            paths[record.event][record.path] = None
+        for event in batch:
+            for history in map(files.history, paths[event]):
+                if any(r.event == event and evidence.is_change(r) for r in history.records):
+                    yield history, event
 
 
 def of_event(store: Store, event_row: int) -> list[Change]:
     """The changes that a tool call, or its result, made. Empty if it made none."""
     files = Files(store)
-    records = file_records.of_call(store, event_row)
+    both = [event_row, *file_records.partners(store, [event_row]).values()]
+    records = file_records.of_events(store, both)
     places = {(r.path, r.event) for r in evidence.effective(records) if evidence.is_change(r)}
     # A fork's copy is in no file's history, so it is shown on its own.
     return [_change(files.history(path), event, records) for path, event in sorted(places)]

@@ -13,6 +13,7 @@ class Hunk(NamedTuple):
     start: int  # from 0, in the text before the diff
     old: list[str]
     new: list[str]
+    new_start: int  # from 1, in the text after the diff
 
 
 class Chunk(NamedTuple):
@@ -27,14 +28,14 @@ def hunks_of(diff: str) -> list[Hunk]:
     old_left = new_left = 0
     sides: list[list[str]] = []
     for line in lines.split(diff):
-        if header := re.match(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@", line):
-            old_left, new_left = int(header[2] or 1), int(header[3] or 1)
-            hunks.append(Hunk(max(0, int(header[1]) - bool(old_left)), [], []))
+        if header := re.match(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@", line):
+            old_left, new_left = int(header[2] or 1), int(header[4] or 1)
+            hunks.append(Hunk(max(0, int(header[1]) - bool(old_left)), [], [], int(header[3])))
         elif line.startswith("\\"):
             for side in sides:
                 side[-1] = side[-1].removesuffix("\n")
         elif old_left > 0 or new_left > 0:
-            _, old, new = hunks[-1]
+            old, new = hunks[-1].old, hunks[-1].new
             sides = {"-": [old], "+": [new]}.get(line[0], [old, new])
             old_left -= line[0] != "+"
             new_left -= line[0] != "-"
@@ -47,6 +48,15 @@ def sides_of(diff: str) -> tuple[str, str]:
     """All that a diff shows of the text before it, and after."""
     hunks = hunks_of(diff)
     return "".join("".join(h.old) for h in hunks), "".join("".join(h.new) for h in hunks)
+
+
+def new_line_number(diff: str, line: int) -> int | None:
+    """Where in the file a line of the second of `sides_of` is."""
+    for hunk in hunks_of(diff):
+        if line <= len(hunk.new):
+            return hunk.new_start + line - 1
+        line -= len(hunk.new)
+    return None
 
 
 def apply_diff(text: str, diff: str, *, is_partial: bool) -> Outcome | None:

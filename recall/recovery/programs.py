@@ -15,11 +15,14 @@ _WRAPPERS = _words(
     " if then else elif do while until ! { }"
 )
 _RUNNERS = {"uv run", "poetry run", "pipenv run", "pdm run", "bundle exec", "pnpm exec", "bun x"}
-_READERS = _words(
+_VIEWERS = _words(
     "cat head tail less more bat nl wc grep egrep fgrep rg ag ls stat file diff cmp du tree echo"
-    " printf test [ [[ jq cut uniq tr od xxd hexdump md5sum shasum sha256sum basename dirname"
-    " realpath which chmod touch mkdir for export source . gh pytest jest vitest mocha mypy"
-    " pyright tsc pylint flake8 shellcheck luacheck py_compile unittest open code recall"
+    " printf jq cut uniq tr od xxd hexdump basename dirname realpath which gh recall"
+    " cd pwd true sleep sed awk sort find tee"
+)
+_READERS = (_VIEWERS - _words("sed awk sort find tee")) | _words(
+    "test [ [[ md5sum shasum sha256sum chmod touch mkdir for export source . open code pytest jest"
+    " vitest mocha mypy pyright tsc pylint flake8 shellcheck luacheck py_compile unittest"
 )
 _INTERPRETERS = re.compile(r"python[\d.]*|node|ruby|php|lua|tsx|ts-node")
 _IN_PLACE = re.compile(r"-[A-Za-z0]*i.*|--in-?place.*|inplace")
@@ -85,6 +88,12 @@ class Reach(NamedTuple):
     spreads: bool = False  # and any file under the folder that it runs in
     rewrites_unnamed: bool = False  # given files by a pipe or a variable, it could be any
     tidies: bool = False  # it is the project's linter, and so changes only what is newly written
+
+
+def only_shows(program: str, arguments: list[str]) -> bool:
+    """Whether it only passes on or trims text that exists already."""
+    is_query = program == "git" and arguments[:1] in (["diff"], ["log"], ["show"], ["grep"])
+    return is_query or not program or program in _VIEWERS
 
 
 def reports_rewriting(output: bytes) -> bool:

@@ -119,16 +119,6 @@ def changes_in(store: Store, session: int) -> list[Record]:
     )
 
 
-def newest_changes(store: Store, scope: Scope) -> Iterator[tuple[int, int, str]]:
-    """The time, event and path of each change that may have happened, newest first."""
-    yield from store.history.execute(
-        "SELECT e.time, e.id, f.path FROM events e INDEXED BY events_by_time"
-        " CROSS JOIN file_changes c ON c.event = e.id CROSS JOIN files f ON f.id = c.file"
-        f" WHERE {scope.events} AND {IS_CHANGING} ORDER BY e.time DESC, e.id DESC",
-        scope.values,
-    )
-
-
 def paths_ending(store: Store, suffix: str, scope: Scope) -> list[str]:
     """The paths with this ending, in any letter case, that the scope's sessions know of."""
     return column(
@@ -209,11 +199,14 @@ def commands(
         yield Command._make((*row[:6], store.blocks.text(*row[6:9]), output))
 
 
-def of_call(store: Store, event_row: int) -> list[Record]:
-    """The records on a call and on its result, given either."""
+def partners(store: Store, event_rows: list[int]) -> dict[int, int]:
+    """For each call among the events its result, and for each result its call."""
     other = f"iif(e.type = 'tool_call', {partner('tool_result')}, {partner('tool_call')})"
-    found = column(store.history, f"SELECT {other} FROM events e WHERE id = ?", (event_row,))
-    return of_events(store, [event_row, *filter(None, found)])
+    found = store.history.execute(
+        f"SELECT e.id, {other} FROM json_each(?) CROSS JOIN events e ON e.id = value",
+        (number_list(event_rows),),
+    )
+    return {row: other for row, other in found if other}
 
 
 def within(store: Store, scope: Scope, event_rows: list[int]) -> set[int]:

@@ -1,0 +1,107 @@
+"""Edits, diffs, patches and shell commands, without a store."""
+
+import difflib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from recall.recovery import diffs, editing, lines, patching, shell
+
+LINES = st.lists(st.sampled_from(["a\n", "b\n", "\n", "\tc\r\n", "-- d\n", "@@ e\n", "\\f\x0c\n"]))
+TEXTS = st.builds(lambda some, last: "".join(some) + last, LINES, st.sampled_from(["", "z"]))
+
+
+@given(TEXTS, TEXTS)
+def test_a_printed_diff_turns_the_old_text_into_the_new(old, new):
+    diff = "".join(diffs.unified(old, new))
+    assert patching.apply_diff(old, diff, is_partial=False) == (new, False)
+
+
+@given(LINES, LINES, st.integers(0, 3))
+def test_another_programs_diff_applies(old, new, context):
+    diff = "".join(difflib.unified_diff(old, new, "a", "b", n=context))
+    assert patching.apply_diff("".join(old), diff, is_partial=False) == ("".join(new), False)
+
+
+@given(LINES, st.integers(1, 5), st.integers(1, 5))
+def test_a_partial_read_of_the_same_text_changes_nothing(some, first, count):
+    text = "".join(some)
+    assert lines.overlay(text, "".join(some[first - 1 :][:count]), first) == (text, True)
+
+
+@given(st.text("ab'\"\\ <>|&;$()`#\n*./", max_size=40))
+def test_any_command_can_be_judged(command):
+    assert shell.effect(f"echo > /p/a.py\n{command}", "/p/a.py", "/p") == shell.NAMES
+    assert shell.effect(f"rm {command}", "/q/z.py", "/p") in (None, shell.REWRITES)
+
+
+@pytest.mark.parametrize(
+    ("patch", "expected"),
+    [
+        ("@@ def b():\n-    x\n+    y\n", ("def a():\n    x\ndef b():\n    y\n", False)),
+        ("@@\n-    x\n+    y\n*** End of File\n", ("def a():\n    x\ndef b():\n    y\n", False)),
+        ("@@\n-    x\n+    1\n@@\n-    x\n+    2\n", ("def a():\n    1\ndef b():\n    2\n", False)),
+        ("@@\n+end\n", ("def a():\n    x\ndef b():\n    x\nend\n", False)),
+        ("@@\n-x\n+y\n", ("def a():\ny\ndef b():\n    x\n", True)),
+        ("@@\n-absent\n+y\n", None),
+    ],
+)
+def test_the_patch_language(patch, expected):
+    assert patching.apply_patch("def a():\n    x\ndef b():\n    x", patch) == expected
+
+
+def test_edits_made_together_do_not_see_each_other():
+    assert editing.replace_together("a b", [("a", "b"), ("b", "c")]) == ("b c", False)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sed -i '' 's/a/b/' src/app.py",
+        "cd src && echo x >>app.py",
+        "cat <<'EOF' > /p/src/app.py\nx\nEOF",
+        "python3 - <<EOF\nopen('src/app.py', 'w')\nEOF",
+        "bash -c 'rm -rf src'",
+        "rm src/*.py",
+        "cp /tmp/app.py src/",
+        "mv src old",
+        "printf x | tee src/app.py",
+        "for f in src/app.py; do perl -pi -e s/a/b/ $f; done",
+        "grep -rl old . | xargs sed -i s/old/new/",
+        "find . -name '*.py' -exec sed -i s/a/b/ {} +",
+        "git stash",
+        "git -C /p reset --hard",
+        "git checkout -- .",
+        "git apply fix.patch",
+        "patch -p1 < fix.patch",
+        "uv run ruff check --fix",
+        "python -m black src",
+        "npm run format",
+        "./unknown-tool src/app.py",
+    ],
+)
+def test_commands_that_may_change_the_file(command):
+    assert shell.effect(command, "/p/src/app.py", "/p")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cat src/app.py | head -5 > /tmp/start 2>&1",
+        "sed -n 1,5p src/app.py",
+        "sed -i '' 's/a/b/' src/myapp.py",
+        "python src/app.py",
+        "uv run pytest src/app.py",
+        "git add src/app.py && git commit -F - <<EOF\nrm src/app.py\nEOF",
+        "git checkout -b topic",
+        "git checkout -- README.md",
+        "cd /other && git stash",
+        "cp src/app.py /tmp/",
+        "rm -rf build /other/src/app.py",
+        "black --check .",
+        "gofmt -w .",
+    ],
+)
+def test_commands_that_leave_it_alone(command):
+    assert shell.effect(command, "/p/src/app.py", "/p") is None
