@@ -145,7 +145,11 @@ def test_symbols_have_their_file_line_and_session(home):
     [
         ("a.py", "class A:\n  async def b(s): ...\ntype C = int", "class A, function b, type C"),
         ("a.js", "const a = () => 1\nclass B { c() {} }", "function a, class B, method c"),
-        ("a.ts", "interface A {}\ntype B = 1\nexport function c() {}", "type A, type B, function c"),
+        (
+            "a.ts",
+            "interface A {}\ntype B = 1\nexport function c() {}",
+            "type A, type B, function c",
+        ),
         ("a.ts", "  }\n  private async a(x: B): C {\n    if (x) {\n      y()", "method a"),
         ("a.tsx", "const A = () => <b />", "function A"),
         ("a.go", "type A struct{}\nfunc (a A) B() {}", "type A, method B"),

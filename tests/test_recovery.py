@@ -5,7 +5,7 @@ import stat
 import subprocess
 
 import pytest
-from support import PROJECT
+from support import PROJECT, RECALL
 
 PATH = f"{PROJECT}/app/main.py"
 TOKEN = "ghp_" + "r8Kq2ZxW7mN4vB1cT6yH3jL9sD5fG0aP2eUi"
@@ -15,9 +15,9 @@ def write(session, text, path=PATH):
     return session.tool("Write", {"file_path": path, "content": text}, "done")
 
 
-def edit(session, old, new, path=PATH, **outcome):
+def edit(session, old, new, path=PATH, output="done", **outcome):
     arguments = {"file_path": path, "old_string": old, "new_string": new}
-    return session.tool("Edit", arguments, "done", **outcome)
+    return session.tool("Edit", arguments, output, **outcome)
 
 
 def read(session, text, first=1, total=None, path=PATH):
@@ -112,7 +112,7 @@ def test_partial_reads_keep_their_line_numbers(home):
             "approximate",
         ),
         (
-            lambda s: s.tool("Edit", {"file_path": PATH}, "File has been modified since", True),
+            lambda s: edit(s, "one", "1", output="File has been modified since read", error=True),
             "one\ntwo\nthree\n",
             "approximate",
         ),
@@ -188,8 +188,6 @@ def test_only_output_restores_secrets_and_only_from_the_transcript(home):
 
 
 def test_a_pipe_gets_the_bytes_as_they_were(home):
-    from support import RECALL
-
     write(home.claude(), "a\r\n\x1b[1mb")
     done = subprocess.run([RECALL, "file", "main.py"], capture_output=True, check=True)
     assert done.stdout == b"a\r\n\x1b[1mb"

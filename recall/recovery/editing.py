@@ -22,12 +22,17 @@ def replace(
     text: str, old: str, new: str, *, everywhere: bool = False, takes_newline: bool = False
 ) -> Outcome | None:
     """None if nothing in the text resembles `old`."""
-    if lines.is_crlf(text) and "\r" not in old + new:
-        outcome = replace(
-            text.replace("\r", ""), old, new, everywhere=everywhere, takes_newline=takes_newline
-        )
-        is_mixed = not text.count("\r") == text.count("\r\n") == text.count("\n")
-        return outcome and Outcome(outcome.text.replace("\n", "\r\n"), outcome.is_loose or is_mixed)
+    if "\r\n" in text and "\r" not in old + new and not (lines.is_mixed(text) and old in text):
+        bare = text.replace("\r\n", "\n")
+        outcome = _replace(bare, old, new, everywhere, takes_newline)
+        is_loose = lines.is_mixed(text)
+        return outcome and Outcome(outcome.text.replace("\n", "\r\n"), outcome.is_loose or is_loose)
+    return _replace(text, old, new, everywhere, takes_newline)
+
+
+def _replace(
+    text: str, old: str, new: str, everywhere: bool, takes_newline: bool
+) -> Outcome | None:
     if old not in text and "\r" not in text:
         old, new = lines.plain(old), lines.plain(new)
     if takes_newline and f"{old}\n" in text:

@@ -31,6 +31,10 @@ def is_crlf(text: str) -> bool:
     return "\r\n" in text and text.count("\r\n") * 2 > text.count("\n")
 
 
+def is_mixed(text: str) -> bool:
+    return 0 < text.count("\r\n") < text.count("\n")
+
+
 def styled_like(text: str, model: str | None) -> str:
     """Text from a client that hides CRLF and a BOM, with those that the model text has."""
     if not model:

@@ -73,7 +73,7 @@ def apply_diff(text: str, diff: str, *, is_partial: bool) -> Outcome | None:
             if found is None:
                 return None
             shift, start, is_loose = shift + found - start, found, True
-        elif not is_partial and lines.is_crlf("".join(hunk.old)) and not lines.is_crlf(text):
+        elif not is_partial and lines.is_crlf("".join(hunk.old)) and "\r" not in text:
             # The diff shows endings that the earlier copy hid.
             have = [line.replace("\r\n", "\n").replace("\n", "\r\n") for line in have]
         have[start : start + size] = hunk.new

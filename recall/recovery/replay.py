@@ -129,7 +129,7 @@ def _outcome(state: State, record: Record, old: str, text: str) -> Outcome | Non
         return editing.replace(known, old, text, everywhere=everywhere, takes_newline=takes_newline)
     if record.action == "patch":
         return None if state.text is None else patching.apply_patch(known, text)
-    if "\r\n" in text or lines.BOM in text:
+    if "\r\n" in text or lines.BOM in text or lines.is_mixed(known):
         return patching.apply_diff(known, text, is_partial=state.is_partial)
     outcome = patching.apply_diff(lines.plain(known), text, is_partial=state.is_partial)
     return outcome and outcome._replace(text=lines.styled_like(outcome.text, known))
