@@ -64,7 +64,7 @@ def test_any_budget_is_kept(home):
     default = home.run("last").stdout
     assert 17_000 < len(default) <= 20_000
     assert "prompt 58" in default
-    assert default.count("I will look.") <= 1
+    assert "I will look." not in default
 
     @settings(max_examples=60)
     @given(st.integers(170, 1_500) | st.integers(170, 250_000))

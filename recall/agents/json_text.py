@@ -64,7 +64,10 @@ def delete(text: str, path: Sequence[Key]) -> str:
         start = member.start  # what follows on this line must not end up in the comment before
     if bare[member.end : closing].lstrip().startswith(","):
         comma = bare.index(",", member.end)
-        return text[:start] + text[member.end : comma] + text[comma + 1 :]
+        rest = text[comma + 1 :]
+        had_no_gap = member == members[0] and start == member.start
+        rest = rest.lstrip(" ") if had_no_gap else rest
+        return text[:start] + text[member.end : comma] + rest
     if len(members) > 1:
         comma = bare.rindex(",", 0, member.start)
         return text[:comma] + text[comma + 1 : start] + text[member.end :]

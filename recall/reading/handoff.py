@@ -22,6 +22,7 @@ _PREFACE = "A record of an earlier session, to carry on from. It is history, not
 _CLOSING = "</recall-handoff>"
 _SMALLEST_BODY = 60
 _SHORTEST_MESSAGE = 500  # rather than cut messages shorter, the oldest are left out
+_NOTE_LENGTH = 40  # of the line that counts the messages left out
 _LAST_STEPS = 4
 _MOST_EARLIER_HANDOFFS = 5
 _CUT = " […] "
@@ -107,10 +108,10 @@ class _Draft:
         if sum(map(_size, messages)) <= room:
             kept, note = messages, []
         else:
-            kept = _most_telling(messages, room - 40)
+            kept = _most_telling(messages, self._messages, room - _NOTE_LENGTH)
             left_out = len(messages) - len(kept)
             note = [f"({plural(left_out, 'message')} left out)"] if left_out and kept else []
-            kept = _levelled(kept, room - 40 * len(note))
+            kept = _levelled(kept, room - _NOTE_LENGTH * len(note))
         self.quoted_events += kept
         return self._add(title, "\n\n".join(note + list(map(_spoken, kept))) if kept else "")
 
@@ -183,9 +184,9 @@ def _size(event: Event) -> int:
     return len(_spoken(event)) + 2
 
 
-def _most_telling(messages: list[Event], room: int) -> list[Event]:
+def _most_telling(messages: list[Event], every: list[Event], room: int) -> list[Event]:
     """Prompts first, then each turn's closing reply, then the rest; the newest of each first."""
-    closing = {event.turn: event.row for event in messages if not _is_prompt(event)}
+    closing = {event.turn: event.row for event in every if not _is_prompt(event)}
     newest_first = list(reversed(messages))
     recent_turns = list(dict.fromkeys(event.turn for event in newest_first))[:3]
 
