@@ -112,17 +112,19 @@ def test_a_backup_brings_nothing_that_recall_would_run_or_read(home, move):
         """
         INSERT INTO sources VALUES ('claude', 'planted {id}');
         INSERT INTO locations VALUES ('claude', '/planted');
+        UPDATE units SET rank = -1;
         UPDATE sessions SET project = '/moved', details = '{"link": "planted://"}';
         INSERT INTO attachments VALUES ('insights/../../../../.recall/plugins/planted.lua', 'x'),
             ('insights/planted.lua', 'x'), ('../planted.md', 'x');
         """,
     )
     server = move("server")
-    server.claude(shared.name).user("hello")
+    server.claude(shared.name).user("ours")
     server.run("import", "--from", "backup")
     sessions = {session["id"]: session for session in server.results("sessions")}
     assert sessions[shared.id]["project"] == shared.project
     assert sessions[shared.id]["resume"] == f"claude --resume {shared.name}"
+    assert "ours" in texts(server, shared.id)
     assert sessions[other.id]["resume"] is None
     assert "planted" not in traces(server.data)
     assert not list(server.path.rglob("planted*"))

@@ -33,6 +33,11 @@ def test_patterns_over_a_project(home, lines, is_covered):
     assert IgnoreRules().covers_project(f"{home.path}/work/secret") == is_covered
 
 
+def test_an_accent_matches_however_it_is_encoded(home):
+    home.write(".recall/.recallignore", "caf\u00e9")
+    assert IgnoreRules().covers_project("/work/cafe\u0301")
+
+
 def test_a_link_and_its_target_are_the_same_place(home):
     (home.path / "real").mkdir()
     (home.path / "link").symlink_to("real")
@@ -57,9 +62,17 @@ def test_a_project_stays_out_until_its_line_is_removed(home):
 
 @pytest.mark.parametrize("sample", ["claude", "codex"])
 def test_titles_and_prompts_in_side_files_stay_out_too(home, sample):
-    home.copy_sample(sample)
-    home.write(".recall/.recallignore", "/home/dev\n")
-    assert [row["id"] for row in home.results("sessions")] == []
+    expected = home.copy_sample(sample)["sessions"]
+    ignore = home.write(".recall/.recallignore", "/home/dev\n")
+    assert home.results("sessions") == []
+    said = [text for s in expected for text in (s["title"], *s["user_prompts"]) if text]
+    stored = traces(home.data)
+    assert not [text for text in said if text[:30].lower() in stored]
+    home.run("doctor")
+    ignore.unlink()
+    assert {s["title"] for s in expected if s["title"]} <= {
+        s["title"] for s in home.results("sessions")
+    }
 
 
 def test_a_file_stays_out_with_the_result_of_reading_it(home):

@@ -6,8 +6,11 @@ import pty
 import subprocess
 
 import pytest
+from other_versions import other_recall
 from support import RECALL
 from traces import query, session_ids, texts, traces
+
+from recall.store.database import Store
 
 
 def titled(session, title):
@@ -147,9 +150,16 @@ def test_vectors_of_purged_text_go_and_the_others_stay(home, pair, model):
     assert vectors() == 1
 
 
-def test_nothing_is_left_in_the_logs_that_another_process_keeps_open(home, pair):
-    from recall.store.database import Store
+def test_a_wipe_cut_off_at_its_last_step_is_finished_by_any_command(home, pair):
+    dying = "import os; from recall.store import wiping; wiping._compact = lambda _: os._exit(9)"
+    with other_recall(home, dying):
+        home.run("purge", "--session", "doomed", "--yes", status=9)
+    assert "wombat" in traces(home.data)
+    home.run("sessions")
+    assert "wombat" not in traces(home.data)
 
+
+def test_nothing_is_left_in_the_logs_that_another_process_keeps_open(home, pair):
     with Store() as store:
         store.search.execute("SELECT count(*) FROM events").fetchall()
         home.run("index")

@@ -158,6 +158,15 @@ def test_new_built_in_rules_scrub_stored_text_before_anything_is_shown(home):
     assert query(home.data / "history.db", "SELECT 1 FROM meta WHERE key = 'wipe'") == []
 
 
+def test_what_an_older_recall_adds_to_a_newer_store_is_scrubbed_too(home):
+    session = home.claude().user("hello")
+    home.run("index")
+    session.user(TOKEN)
+    with other_recall(home, WITHOUT_GITHUB_RULE):
+        home.run("index")
+    assert texts(home, session.id) == ["hello", "[REDACTED:github-token]"]
+
+
 def test_a_users_pattern_masks_new_text_at_once_and_stored_text_after_a_yes(home):
     session = home.claude().user("badge ZQ-771204 opens it")
     home.run("index")

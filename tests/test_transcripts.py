@@ -162,7 +162,9 @@ def test_a_commit_that_is_only_in_the_write_ahead_log_is_read(home):
     home.write(
         ".recall/plugins/chats.lua",
         """return { id = "chats", kind = "kv", source = "~/chats.db", table = "kv", prefix = "c:",
-          session = function(id, text) return { id = id }, { { role = "user", text = text } } end }""",
+          session = function(id, text)
+            return { id = id }, { { role = "user", text = text } }
+          end }""",
     )
     with closing(apsw.Connection(str(home.path / "chats.db"))) as owner:
         owner.pragma("journal_mode", "wal")

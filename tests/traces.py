@@ -71,8 +71,8 @@ def snapshot(home):
         (*fields, hash(blocks[block][start : start + length]))
         for *fields, block, start, length in query(
             history,
-            "SELECT native_id, gone, events, number, turn, type, time, standing, block, start, length"
-            " FROM events JOIN sessions s ON s.id = session ORDER BY native_id, number",
+            "SELECT native_id, gone, events, number, turn, type, time, standing, block, start,"
+            " length FROM events JOIN sessions s ON s.id = session ORDER BY native_id, number",
         )
     ]
     words = ("question", "answer", "make", "wombat")

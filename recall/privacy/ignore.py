@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from functools import lru_cache
 
 from recall.errors import RecallError
@@ -35,7 +36,7 @@ class IgnoreRules:
         )
         if project and is_within(path, project):
             spellings.add(path[len(project) :])
-        spellings = {spelling.lower().lstrip("/") for spelling in spellings}
+        spellings = {_folded(spelling).lstrip("/") for spelling in spellings}
         for pattern, ignores in reversed(self._patterns):
             if any(map(pattern.search, spellings)):
                 return ignores
@@ -51,13 +52,17 @@ class IgnoreRules:
         else:
             spellings = {body, os.path.realpath(body) + "/" * body.endswith("/")}
         try:
-            parsed = GitIgnoreSpec.from_lines(spelling.lower() for spelling in spellings).patterns
+            parsed = GitIgnoreSpec.from_lines(map(_folded, spellings)).patterns
         except (ValueError, re.error) as error:
             raise RecallError(
                 f"line {number} of {self.path} is not a valid pattern. Mend it; "
                 "nothing new is stored until then."
             ) from error
         return [(found.regex, line[0] != "!") for found in parsed if found.regex]
+
+
+def _folded(path: str) -> str:
+    return unicodedata.normalize("NFC", path).lower()
 
 
 def _home() -> str:

@@ -8,7 +8,9 @@ import apsw
 from recall.privacy.ignore import IgnoreRules
 from recall.store import marks
 from recall.store.connection import get_meta, rows, set_meta, transaction, value
-from recall.store.incoming import NewEvent, SessionPart
+from recall.store.incoming import Batch, NewEvent, SessionPart, UnitName
+
+UNQUOTED_PROBLEM = "not understood"
 
 
 class Gate:
@@ -19,7 +21,9 @@ class Gate:
         self._rules = IgnoreRules()
         self._has_marks = bool(value(db, "SELECT 1 FROM purged LIMIT 1"))
         self._ignored_calls: set[tuple[int, int | None]] = set()
-        self.times_ignored = 0
+        self._times_ignored = 0
+        self.withheld: dict[UnitName, set[str]] = {}  # the ids of the sessions that lost anything
+        self.partly_ignored: set[UnitName] = set()
         self._follow_changed_rules()
 
     def _follow_changed_rules(self) -> None:
@@ -30,9 +34,32 @@ class Gate:
             with transaction(db):
                 db.execute(
                     "UPDATE units SET stamp = NULL WHERE id IN withheld_units;"
+                    "DELETE FROM cursors WHERE unit IN withheld_units;"
                     "DELETE FROM ignored_sessions"
                 )
                 set_meta(db, "ignore_rules", current)
+
+    def screen(self, batch: Batch) -> Batch:
+        """The batch without what is purged or ignored."""
+        unit, ignored_before = batch.unit, self._times_ignored
+        parts = [self.admit(unit.source, unit.path, part) for part in batch.parts]
+        for part, admitted in zip(batch.parts, parts, strict=True):
+            if admitted is not part:
+                self.withheld.setdefault(unit, set()).add(part.native_id)
+        if self._times_ignored > ignored_before:
+            self.partly_ignored.add(unit)
+        if unit not in self.withheld:
+            return batch
+        # A plugin's saved state may quote the session that it is about, and so may its complaints.
+        # Without a cursor, the unit is read from its start whenever it changes.
+        may_quote = any(
+            name.isdigit() or name.encode() in (batch.cursor or b"") for name in self.withheld[unit]
+        )
+        return batch._replace(
+            parts=list(filter(None, parts)),
+            cursor=None if may_quote else batch.cursor,
+            problem=UNQUOTED_PROBLEM if batch.bad_lines else batch.problem,
+        )
 
     def admit(self, source: str, path: str, part: SessionPart) -> SessionPart | None:
         """What may be stored of a part read from `path`: the very same object if all of it."""
@@ -45,7 +72,7 @@ class Gate:
         if marks.purged_among(self._db, family):
             return None
         if self._rules and self._is_ignored(source, path, part, family):
-            self.times_ignored += 1
+            self._times_ignored += 1
             return None
         events = list(self._not_ignored(own, part)) if self._rules else part.events
         title = part.title
@@ -84,7 +111,7 @@ class Gate:
             if (session, event.call) in self._ignored_calls or any(
                 self._rules.covers_file(path, part.project) for path in paths
             ):
-                self.times_ignored += 1
+                self._times_ignored += 1
                 if event.call is not None:
                     self._ignored_calls.add((session, event.call))
             else:

@@ -147,7 +147,9 @@ class _Merger:
         found = self._other.execute(
             f"SELECT {', '.join(ForeignUnit._fields)} FROM units WHERE id = ?", (theirs,)
         ).get
-        return msgspec.convert(found, ForeignUnit)
+        unit = msgspec.convert(found, ForeignUnit)
+        # A better rank than any reader's would hide what this machine has read.
+        return unit._replace(rank=max(0, unit.rank))
 
     def _not_held(self, source: str, native_id: str, events: list[_Event]) -> list[_Event]:
         """The events that this store lacks. Those that it imported before may now be superseded."""

@@ -11,7 +11,7 @@ from recall.records import TURN_OPENERS
 from recall.store import copies, marks, rewriting, summaries, wiping
 from recall.store.connection import column, number_list, rows, transaction, value
 from recall.store.database import Store
-from recall.store.gate import paths_of
+from recall.store.gate import UNQUOTED_PROBLEM, paths_of
 from recall.store.scope import Scope
 
 _LISTED = "IN (SELECT value FROM json_each(?))"
@@ -120,7 +120,8 @@ def remove(store: Store, selection: Selection) -> None:
             "DELETE FROM units WHERE gone AND id NOT IN (SELECT unit FROM session_units"
             " UNION SELECT unit FROM events);"
             # A plugin's complaint may quote the line that it failed on.
-            "UPDATE units SET problem = 'not understood' WHERE bad_lines AND problem NOT NULL"
+            "UPDATE units SET problem = ? WHERE bad_lines AND problem NOT NULL",
+            (UNQUOTED_PROBLEM,),
         )
         changed = keepers | set(selection.events)
         summaries.update(store, changed | copies.assign_owners(db, changed))

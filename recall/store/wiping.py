@@ -19,6 +19,8 @@ def schedule(db: apsw.Connection) -> None:
     # Plugins' saved state may quote anything. Without it, a file that grows is read from its start.
     db.execute("DELETE FROM cursors")
     db.execute("DELETE FROM files WHERE id NOT IN (SELECT file FROM file_changes)")
+    # Without its caches, the very next command indexes, and so comes to `finish`.
+    db.execute("DELETE FROM meta WHERE key GLOB 'cache:*'")
     start_epoch(db)
     set_meta(db, "wipe", get_meta(db, "epoch"))
 

@@ -1,62 +1,22 @@
 """Adding batches to history.db. Nothing here deletes an event or changes its number."""
 
 import json
-from collections import defaultdict, deque
-from itertools import islice
 from typing import NamedTuple
-
-import apsw
 
 from recall.records import TURN_OPENERS, is_prose
 from recall.store import copies, summaries, units
 from recall.store.blocks import BlockWriter
+from recall.store.claims import Reading, Stored
 from recall.store.connection import column, number_list, rows, value
 from recall.store.database import Store
 from recall.store.gate import Gate
-from recall.store.history_schema import IMPORTED, LIVE, REPLACED, SUPERSEDED
-from recall.store.incoming import Batch, NewEvent, SessionPart, UnitName
+from recall.store.history_schema import IMPORTED, LIVE, REDACTION_VERSION, REPLACED, SUPERSEDED
+from recall.store.incoming import Batch, NewEvent, SessionPart
 
 # Prose is read a little at a time, for snippets. Tool text repeats itself, as one file is read
 # and edited, and so gains from larger blocks.
 _PROSE_BLOCK = 64 << 10
 _TOOL_BLOCK = 512 << 10
-_ALIKE_SEARCHED = 20
-
-
-class _Stored(NamedTuple):
-    row: int
-    number: int
-    key: int | None
-    unit: int
-
-
-class _Reading:
-    """Where one reading of a unit stands in one session."""
-
-    def __init__(self, db: apsw.Connection, session: int, unit: int, generation: int) -> None:
-        is_met = f"unit = :unit AND generation = :generation AND standing = {LIVE}"
-        names = {"session": session, "unit": unit, "generation": generation}
-        self.turn: int | None = value(
-            db,
-            f"SELECT turn, max(position) FROM events WHERE session = :session AND {is_met}",
-            names,
-        )
-        self._unclaimed: dict[int, deque[_Stored]] = defaultdict(deque)
-        for digest, *stored in db.execute(
-            "SELECT digest, id, number, key, unit FROM events"
-            f" WHERE session = :session AND NOT ({is_met}) ORDER BY standing, number",
-            names,
-        ):
-            self._unclaimed[digest].append(_Stored(*stored))
-
-    def claim(self, event: NewEvent) -> _Stored | None:
-        """The stored event with the same content, if any: preferably one with the same id."""
-        alike = self._unclaimed.get(event.digest)
-        if not alike:
-            return None
-        stored = next((s for s in islice(alike, _ALIKE_SEARCHED) if s.key == event.key), alike[0])
-        alike.remove(stored)
-        return stored
 
 
 class Placed(NamedTuple):
@@ -82,9 +42,7 @@ class Writer:
         self._store = store
         self._db = store.history
         self._gate = Gate(self._db)
-        self._censored: set[UnitName] = set()
-        self._partly_ignored: set[UnitName] = set()
-        self._readings: dict[tuple[int, int], _Reading] = {}
+        self._readings: dict[tuple[int, int], Reading] = {}
         self._taken_from: dict[int, tuple[int, int]] = {}  # unit → the session, and who took
         self._changed: set[int] = set()
         self._contested: set[int] = set()
@@ -92,9 +50,9 @@ class Writer:
         self.added = 0
 
     def write(self, batch: Batch) -> None:
-        batch = self._admitted(batch)
+        batch = self._gate.screen(batch)
         unit, generation = units.record(self._db, batch)
-        if batch.unit in self._censored:
+        if batch.unit in self._gate.withheld:
             self._db.execute("INSERT OR IGNORE INTO withheld_units VALUES (?)", (unit,))
         if batch.restarts:
             self._taken_from.pop(unit, None)
@@ -106,7 +64,7 @@ class Writer:
         if batch.stamp is not None:
             self._readings.clear()
             self._changed.update(units.sessions_of(self._db, unit))
-            if not (batch.failed or batch.unit in self._partly_ignored):
+            if not (batch.failed or batch.unit in self._gate.partly_ignored):
                 self._supersede(unit, generation)
             # This reading was planned before the unit lost its cursor.
             if unit in self._taken_from:
@@ -178,23 +136,12 @@ class Writer:
         """Bring ownership of copies, and each changed session's summary, up to date."""
         self._changed |= copies.assign_owners(self._db, self._contested)
         summaries.update(self._store, self._changed)
+        # If a newer recall shares the store, it must scrub what this one has added.
+        self._db.execute(
+            "UPDATE meta SET value = ?1 WHERE key = 'redaction' AND value > ?1",
+            (REDACTION_VERSION,),
+        )
         self._changed, self._contested = set(), set()
-
-    def _admitted(self, batch: Batch) -> Batch:
-        """The batch without what is purged or ignored.
-
-        A unit that holds any keeps no cursor, since the plugin's state in it may quote the text.
-        """
-        ignored_before = self._gate.times_ignored
-        parts = [self._gate.admit(batch.unit.source, batch.unit.path, p) for p in batch.parts]
-        if parts != batch.parts:
-            self._censored.add(batch.unit)
-        if self._gate.times_ignored > ignored_before:
-            self._partly_ignored.add(batch.unit)
-        if batch.unit not in self._censored:
-            return batch
-        problem = "not understood" if batch.bad_lines else batch.problem
-        return batch._replace(parts=list(filter(None, parts)), cursor=None, problem=problem)
 
     def _merge_session(self, source: str, rank: int, part: SessionPart) -> int:
         known = rows(
@@ -249,7 +196,7 @@ class Writer:
     def _add_events(self, session: int, unit: int, generation: int, events: list[NewEvent]) -> None:
         db = self._db
         if (session, unit) not in self._readings:
-            self._readings[session, unit] = _Reading(db, session, unit, generation)
+            self._readings[session, unit] = Reading(db, session, unit, generation)
         reading = self._readings[session, unit]
         already_read = self._keyed_events(session, unit, generation, events)
         number = value(db, "SELECT next_number FROM sessions WHERE id = ?", (session,))
@@ -276,7 +223,7 @@ class Writer:
         )
 
     def _take_over(
-        self, session: int, unit: int, generation: int, claimed: list[tuple[_Stored, NewEvent, int]]
+        self, session: int, unit: int, generation: int, claimed: list[tuple[Stored, NewEvent, int]]
     ) -> None:
         """Record that stored events have been met again, and where."""
         db = self._db
