@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from recall.filters import Filters
 from recall.records import Session, is_prose
-from recall.search.query import _STOP_WORDS as STOP_WORDS
+from recall.search.query import STOP_WORDS
 from recall.store import events, kinship, matching, sessions
 from recall.store.database import Store
 from recall.store.scope import Scope
