@@ -84,8 +84,10 @@ def test_claude_code_runs_the_command_and_takes_a_handoff(home, mock, clients):
 def test_codex_searches(home, mock, clients):
     home.run("setup", "codex", "--yes")
     script = 'text(await tools.mcp__recall__recall_search({query: "zeppelin queue"}))'
-    mock.script = in_turn(Call("exec", script), "Found it.")
+    listing = "text(await tools.mcp__recall__recall_sessions({}))"
+    mock.script = in_turn(Call("exec", listing), Call("exec", script), "Found it.")
     clients.run("codex", "exec", PROMPT)
+    assert "quokka.  (your own)" in mock.tool_results[0]
     assert_only_the_past_was_found(mock)
     assert "recall-past-sessions" in mock.requests[-1].text
 

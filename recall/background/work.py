@@ -1,4 +1,4 @@
-"""What the background process does at low priority: vectors, and a thorough look at the sources."""
+"""What the background process does at low priority: vectors, and other work that can wait."""
 
 import os
 import threading
@@ -51,7 +51,7 @@ class Worker(threading.Thread):
         while self._has_work.wait():
             self.is_busy = True
             self._has_work.clear()
-            for step in (self._embed, self._check_sources):
+            for step in (self._embed, self._check_sources, self._derive):
                 with logging_failures():
                     step()
             self.is_busy = False
@@ -67,6 +67,15 @@ class Worker(threading.Thread):
         backlog.embed_all(model, Observer(), should_stop=lambda: self._model != model)
         if model.is_fetched:
             encoder.load(model)  # ready for the first query
+
+    def _derive(self) -> None:
+        """Makes the first `errors` and `symbols` fast. Gives way to other work."""
+        from recall.activity.upkeep import derive_some
+
+        got_on = True
+        while got_on and not self._has_work.is_set():
+            with Store() as store:
+                got_on = derive_some(store)
 
     def _check_sources(self) -> None:
         if time.monotonic() < self._next_thorough:
