@@ -46,7 +46,8 @@ local function read_of(output)
   local text = table.concat(lines, "\n") .. ((is_old or #lines == 0) and "" or "\n")
   local details = {
     first_line = first or 1, whole = (first or 1) == 1 and total == #lines and not is_cut,
-    cut = is_cut or nil, normalised = not is_old or nil, total_lines = not is_old and total or nil,
+    cut = is_cut or nil, normalised = not is_old or nil, ended = not is_old or nil,
+    total_lines = not is_old and total or nil,
   }
   return { action = "read", text = text, details = details }
 end

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recall.recovery import diffs, editing, lines, patching, shell
+from recall.recovery import diffs, editing, lines, patching, programs, shell
 
 LINES = st.lists(st.sampled_from(["a\n", "b\n", "\n", "\tc\r\n", "-- d\n", "@@ e\n", "\\f\x0c\n"]))
 TEXTS = st.builds(lambda some, last: "".join(some) + last, LINES, st.sampled_from(["", "z"]))
@@ -32,8 +32,8 @@ def test_a_partial_read_of_the_same_text_changes_nothing(some, first, count):
 
 @given(st.text("ab'\"\\ <>|&;$()`#\n*./", max_size=40))
 def test_any_command_can_be_judged(command):
-    assert shell.effect(f"echo > /p/a.py\n{command}", "/p/a.py", "/p") == shell.NAMES
-    assert shell.effect(f"rm {command}", "/q/z.py", "/p") in (None, shell.REWRITES)
+    assert shell.effect(f"echo > /p/a.py\n{command}", "/p/a.py", "/p") == programs.NAMES
+    assert shell.effect(f"rm {command}", "/q/z.py", "/p") in (None, programs.REWRITES)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +71,7 @@ def test_edits_made_together_do_not_see_each_other():
         "grep -rl old . | xargs sed -i s/old/new/",
         "find . -name '*.py' -exec sed -i s/a/b/ {} +",
         "git stash",
+        "cd ~/p && git pull",
         "git -C /p reset --hard",
         "git checkout -- .",
         "git apply fix.patch",
@@ -97,6 +98,8 @@ def test_commands_that_may_change_the_file(command):
         "git checkout -b topic",
         "git checkout -- README.md",
         "cd /other && git stash",
+        "cd ~/other && git pull",
+        "git stash && pytest; git stash pop",
         "cp src/app.py /tmp/",
         "rm -rf build /other/src/app.py",
         "black --check .",

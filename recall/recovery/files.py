@@ -222,26 +222,29 @@ class History:
         self, state: State, at: int | None, stop: Record | None
     ) -> Iterator[tuple[Command, str]]:
         """The commands since the state's whole copy that may have changed the file, and how."""
-        from recall.recovery import programs, shell
-
         base = state.base
         if base is None:
             return
         store, until = self.files.store, _END_OF_TIME if at is None else at
-        name = os.path.basename(self.path)
         for command in file_records.commands(
             store, self.files.scope, *self._suspects, base.time, until
         ):
             if _precedes(command, base) or (stop and not _precedes(command, stop)):
                 continue
-            if command.is_shell:
-                effect = shell.effect(command.text, self.path, command.project)
-            else:
-                effect = shell.NAMES if name in command.text else None
-            if not effect and state.applied and is_within(self.path, command.project or "/"):
-                effect = shell.TIDIES if programs.reports_rewriting(command.output()) else None
-            if effect and (state.applied or effect != shell.TIDIES):
+            if effect := self._effect(command, is_edited=bool(state.applied)):
                 yield command, effect
+
+    def _effect(self, command: Command, is_edited: bool) -> str | None:
+        from recall.recovery import programs, shell
+
+        if not command.is_shell:
+            return programs.NAMES if os.path.basename(self.path) in command.text else None
+        effect = shell.effect(command.text, self.path, command.project)
+        if effect == programs.MERGES and programs.reports_nothing_to_merge(command.output()):
+            return None
+        if not effect and is_edited and is_within(self.path, command.project or "/"):
+            return programs.TIDIES if programs.reports_rewriting(command.output()) else None
+        return effect if is_edited or effect != programs.TIDIES else None
 
     @cached_property
     def _suspects(self) -> tuple[list[int], list[int]]:

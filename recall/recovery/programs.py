@@ -9,6 +9,12 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+# How a command may have changed a file.
+NAMES = "names it"
+REWRITES = "rewrites files"
+TIDIES = "fixes lint"  # the project's own linter changes only what is newly written
+MERGES = "merges commits"
+
 SHELLS = ("sh", "bash", "zsh", "dash", "eval")
 _WRAPPERS = _words(
     "sudo env time timeout nice nohup command exec xargs npx bunx uvx pnpx rtk proxy"
@@ -28,7 +34,7 @@ _INTERPRETERS = re.compile(r"python[\d.]*|node|ruby|php|lua|tsx|ts-node")
 _IN_PLACE = re.compile(r"-[A-Za-z0]*i.*|--in-?place.*|inplace")
 _FIXING_FLAGS = {"--fix", "--write", "-w", "--apply", "--apply-unsafe", "-a", "-A", "--autocorrect"}
 _CHECKING_FLAGS = {"--check", "--diff", "--dry-run", "--list-different", "--check-only"}
-_GIT_REWRITERS = _words("checkout switch restore merge rebase pull revert cherry-pick apply am")
+_GIT_REWRITERS = _words("checkout switch restore revert cherry-pick apply am")
 
 _WEB = ".js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .json .jsonc .css .scss"
 _PYTHON = ".py .pyi .ipynb"
@@ -87,7 +93,7 @@ class Reach(NamedTuple):
     rewrites: bool = False  # and the files under a folder, or matched by a glob, among them
     spreads: bool = False  # and any file under the folder that it runs in
     rewrites_unnamed: bool = False  # given files by a pipe or a variable, it could be any
-    tidies: bool = False  # it is the project's linter, and so changes only what is newly written
+    effect: str = REWRITES
 
 
 def only_shows(program: str, arguments: list[str]) -> bool:
@@ -100,6 +106,13 @@ def reports_rewriting(output: bytes) -> bool:
     """Whether a formatter, however it was started, says that it changed files."""
     return any(word in output for word in (b"ixed", b"eformatted", b"this hook")) and bool(
         _REWRITING_REPORT.search(output)
+    )
+
+
+def reports_nothing_to_merge(output: bytes) -> bool:
+    has_merged = re.search(rb"Fast-forward|Merge made|Successfully rebased|CONFLICT", output)
+    return not has_merged and bool(
+        re.search(rb"Already up.to.date|branch \S+ is up to date\.", output)
     )
 
 
@@ -160,7 +173,9 @@ def _formatting(program: str, arguments: list[str], plain: list[str], path: str)
     if is_manifest and changes_manifest:
         return Reach([], rewrites=True, spreads=True)
     if program in _TASK_RUNNERS and (tasks := [*filter(_REWRITING_TASK.fullmatch, arguments)]):
-        return Reach([], rewrites=True, spreads=True, tidies="lint" in tasks[0])
+        return Reach(
+            [], rewrites=True, spreads=True, effect=TIDIES if "lint" in tasks[0] else REWRITES
+        )
     if plain[:1] in (["test"], ["vet"], ["build"], ["check"]) or plain[:2] == ["run", "test"]:
         return None
     return Reach(arguments[2:] if plain[:1] == ["run"] else arguments)
@@ -191,6 +206,8 @@ def _git(arguments: list[str], plain: list[str]) -> Reach | None:
     flags = set(arguments)
     if verb in ("rm", "mv"):
         return None if "--cached" in flags else Reach(operands, rewrites=True)
+    if verb in ("pull", "merge", "rebase"):
+        return Reach([], rewrites=True, spreads=True, effect=MERGES)
     if verb == "apply" and "--cached" in flags:
         return None
     if verb == "restore" and "--staged" in flags and "--worktree" not in flags:

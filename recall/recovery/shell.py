@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from recall.paths import is_within
 from recall.recovery import programs
+from recall.recovery.programs import MERGES, NAMES, TIDIES
 
 _TOKEN = re.compile(
     r"""(?P<heredoc><<-?[ \t]*\\?['"]?(?P<mark>\w+)['"]?)
@@ -19,10 +20,6 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _DEEPEST_NESTING = 3
-
-NAMES = "names it"
-REWRITES = "rewrites files"
-TIDIES = "fixes lint"
 
 
 class Simple(NamedTuple):
@@ -65,8 +62,8 @@ def effect(command: str, path: str, folder: str | None, depth: int = 0) -> str |
     if name not in command and not programs.MAY_REWRITE.search(command):
         return None
     # A name that one program prints may reach another through a pipe or a variable.
-    is_passed_on, tidies = False, None
-    for simple in parse(command):
+    is_passed_on, mild = False, None
+    for simple in _without_passing_stash(parse(command)):
         target = _Target(path, folder)
         if any(map(target.is_named_by, simple.outputs)):
             return NAMES
@@ -78,12 +75,21 @@ def effect(command: str, path: str, folder: str | None, depth: int = 0) -> str |
                 if found := effect(script, path, folder, depth + 1):
                     return found
         elif found := _effect_of(program, arguments, simple, target, is_passed_on):
-            if found != TIDIES:
+            if found not in (TIDIES, MERGES):
                 return found
-            tidies = found
+            # Either may turn out to have done nothing; both together count as a rewrite.
+            mild = found if mild in (None, found) else programs.REWRITES
         if program in ("", "for", "export", "echo", "printf", "ls", "find", "grep", "rg"):
             is_passed_on |= any(target.is_named_by(w.rpartition("=")[2]) for w in simple.words)
-    return tidies
+    return mild
+
+
+def _without_passing_stash(simples: list[Simple]) -> list[Simple]:
+    """`git stash; …; git stash pop` leaves the files as they were."""
+    stashes = [simple for simple in simples if simple.words[:2] == ["git", "stash"]]
+    if [stash.words[2:3] == ["pop"] for stash in stashes] == [False, True]:
+        return [simple for simple in simples if simple not in stashes]
+    return simples
 
 
 def _effect_of(
@@ -104,7 +110,7 @@ def _effect_of(
         return None
     is_everything = reach.spreads or (reach.rewrites_unnamed and is_indirect)
     if any(map(target.is_covered_by, operands)) or (is_everything and target.is_below_folder):
-        return TIDIES if reach.tidies else REWRITES
+        return reach.effect
     return None
 
 
@@ -119,6 +125,9 @@ class _Target:
     def folder_after(self, word: str) -> str | None:
         if word.startswith("/"):
             return os.path.normpath(word)
+        if word.startswith("~/"):
+            head, inside, _ = self.path.partition(f"{os.path.normpath(word[1:])}/")
+            return os.path.normpath(head + inside if inside else word[1:])
         if self._folder is None or word.startswith(("~", "$", "-")):
             return None
         return os.path.normpath(os.path.join(self._folder, word))
