@@ -7,10 +7,10 @@ HOME is a home folder with agents' history in it. It is only read.
 
 import os
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
-from common import environment, print_table, recall, scratch_home
+from common import environment, link_history, print_table, recall, scratch_home
 
 from recall.recovery import evidence, lines
 from recall.recovery.files import Files
@@ -33,7 +33,7 @@ def checks(store):
                 yield history, record, state, predicted, files.texts(record)[1]
 
 
-def explain(history, record, state):
+def explain(record, state):
     """What lay between the copy that a wrong `exact` was built on and the read."""
     if record.session != state.base.session:
         return "between two sessions"
@@ -42,34 +42,38 @@ def explain(history, record, state):
     return "within one turn"
 
 
+def groups(record, state):
+    yield "all whole copies"
+    if record.action == "snapshot":
+        yield "the client's pre-edit copies"
+    else:
+        where = "the same" if record.session == state.base.session else "a later"
+        yield from ("reads", f"reads in {where} session")
+
+
 def main(source, is_listed):
     with scratch_home() as home:
-        for folder in source.glob(".[a-z]*"):
-            if folder.name != ".recall":
-                (home / folder.name).symlink_to(folder)
-        variables = environment(home, RECALL_HOME=str(home / "store"))
-        recall(home, "index", RECALL_HOME=variables["RECALL_HOME"])
+        link_history(source, home)
+        recall(home, "index")
+        variables = environment(home)
         os.environ.clear()
         os.environ.update(variables)
-        tallies = {"whole reads": Counter(), "whole reads after an edit": Counter()}
-        tallies["pre-edit copies"] = Counter()
+        tallies = defaultdict(Counter)
         causes = Counter()
         with Store() as store:
             for history, record, state, predicted, actual in checks(store):
                 agrees = lines.plain(predicted.text) == lines.plain(actual)
                 is_exact = predicted.certainty == "exact"
-                is_read = record.action == "read"
-                tallies["whole reads" if is_read else "pre-edit copies"][is_exact, agrees] += 1
-                if is_read and state.applied:
-                    tallies["whole reads after an edit"][is_exact, agrees] += 1
-                if is_read and is_exact and not agrees:
-                    causes[explain(history, record, state)] += 1
+                for name in groups(record, state):
+                    tallies[name][is_exact, agrees] += 1
+                if is_exact and not agrees:
+                    causes[explain(record, state)] += 1
                 if is_listed and is_exact != agrees:
                     place = history.files.cite(record)
                     print(record.action, history.path, place, predicted.reasons[:1] or "WRONG")
     print_table(
         ("Checked against", "States", "Called exact", "Of those, agree", "Agree, called exact"),
-        (row(name, tally) for name, tally in tallies.items()),
+        (row(name, tally) for name, tally in sorted(tallies.items())),
     )
     for cause, count in causes.most_common():
         print(f"Called exact, and changed without a record {cause}: {count}")
