@@ -1,6 +1,6 @@
 """The suite's proofs at full length: `python bench/durability.py [NAME...]`. Needs the dev tools.
 
-All of them take about half an hour, and 2 GB of temporary space.
+All of them take many minutes, and 2 GB of temporary space.
 """
 
 import os

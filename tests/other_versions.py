@@ -22,6 +22,17 @@ UPDATE events SET time = time - 1;
 h.VERSION += 1
 """
 
+# So that a small history is stored in many goes, like a large one.
+WITH_SMALL_COMMITS = """
+import sys
+if '_worker' in sys.orig_argv:
+    from recall.ingest import unit_reading
+    unit_reading._BATCH_BYTES //= 30
+else:
+    from recall.ingest import indexing
+    indexing._BYTES_PER_COMMIT //= 200
+"""
+
 
 @contextmanager
 def other_recall(home, changes):

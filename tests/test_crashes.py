@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 from effort import effort
-from other_versions import WITH_A_NEXT_FORMAT, WITHOUT_GITHUB_RULE, other_recall
+from other_versions import WITH_A_NEXT_FORMAT, WITH_SMALL_COMMITS, WITHOUT_GITHUB_RULE, other_recall
 from support import RECALL, wait_until
 from traces import is_running, query, snapshot, traces
 
@@ -28,8 +28,7 @@ def grow(session, turns, seed):
 
 @pytest.fixture
 def history(home):
-    # At full length, indexing takes several commits.
-    return [grow(home.claude(f"s{n}"), effort(8, 220), n) for n in range(3)]
+    return [grow(home.claude(f"s{n}"), effort(8, 20), n) for n in range(3)]
 
 
 class Trials:
@@ -65,7 +64,7 @@ class Trials:
                 start_new_session=True,
             )
             with suppress(subprocess.TimeoutExpired):
-                process.wait(self.seconds * chance.uniform(0.1, 1))
+                process.wait(self.seconds * chance.uniform(0.25, 1))
             process.kill()
             if process.wait() < 0:
                 wait_until(lambda group=process.pid: not is_running(group))
@@ -80,10 +79,11 @@ def test_killed_indexing_is_finished_by_the_next_run(home, history, is_rewritten
         history[0].path.write_text(history[0].path.read_text().replace("question 1 ", "edited "))
         history[1].path.unlink()
         grow(history[2], 5, 9)
-    trials = Trials(home, "index")
-    for _ in trials.kills(effort(3, 45)):
-        home.run("sessions")
-        assert snapshot(home) == trials.expected
+    with other_recall(home, WITH_SMALL_COMMITS):
+        trials = Trials(home, "index")
+        for _ in trials.kills(effort(3, 45)):
+            home.run("sessions")
+            assert snapshot(home) == trials.expected
 
 
 def test_a_killed_purge_happens_whole_or_not_at_all(home, history):
