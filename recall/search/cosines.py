@@ -7,8 +7,8 @@ from recall.store.database import Store
 from recall.store.scope import Scope
 
 _FULL_PASSAGE = 150  # characters; a shorter passage is near too many things
-_PASSAGES_PER_CANDIDATE = 6
-_WORDED_PER_CANDIDATE = 3
+_PASSAGES_PER_CANDIDATE = 4
+_WORDED_PER_CANDIDATE = 2
 
 
 class Cosines:

@@ -5,7 +5,7 @@ they lie between 0 and 1, and a weak match stays weak.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator
 from itertools import compress
 from math import log
 
@@ -16,7 +16,8 @@ from recall.store.scope import Scope
 
 _K1, _B = 1.2, 0.75  # BM25's usual constants
 _TITLE_LENGTH = 50
-# With this many events found by rarer words, a common word only adds to their scores.
+# A word that would take the number of scored events past this only adds to their scores, provided
+# that rarer words have found enough sessions.
 _ENOUGH_EVENTS = 4_000
 
 
@@ -27,10 +28,15 @@ class WordScores:
         self._store = store
         self._sessions_wanted = sessions_wanted
         self._found: dict[tuple[str, str], list[int]] = {}
-        self._sessions = columns.EVENT_SESSION.load(store)
+        # Titles go at the arrays' ends, where their negative rows find them.
+        titles = postings.last_title(store)
+        sessions = columns.EVENT_SESSION.load(store)
+        sessions.extend(range(titles, 0, -1))
+        self.session_of = sessions.__getitem__
         self._lengths = columns.EVENT_LENGTH.load(store)
-        self._prose_lengths = columns.SESSION_PROSE.load(store)
-        self._session_count = len(self._prose_lengths) - self._prose_lengths.count(0) or 1
+        self._lengths.extend([_TITLE_LENGTH] * titles)
+        self.prose_lengths = columns.SESSION_PROSE.load(store)
+        self._session_count = len(self.prose_lengths) - self.prose_lengths.count(0) or 1
         self._chosen = None if scope.session_rows is None else set(scope.session_rows)
         self._has_titles = not scope.narrows_events
         self._in_scope = postings.event_filter(store, scope)
@@ -46,15 +52,18 @@ class WordScores:
         self.phrase = set(self._anywhere(query.phrase)) if query.phrase else set()
         self.nearness = self._score_pairs(query.pairs)
 
-    def session_of(self, event: int) -> int:
-        return self._sessions[event] if event > 0 else -event
+    def best_of_each(self, scores: dict[int, float]) -> dict[int, float]:
+        """For each session, the highest of its events' scores."""
+        ascending = sorted(scores, key=scores.__getitem__)
+        return dict(
+            zip(self.sessions_of(ascending), map(scores.__getitem__, ascending), strict=True)
+        )
 
-    def sessions_of(self, events: Iterable[int]) -> list[int]:
-        sessions = self._sessions
-        return [sessions[event] if event > 0 else -event for event in events]
+    def within(self, scores: dict[int, float], sessions: Container[int]) -> dict[int, float]:
+        return dict(compress(scores.items(), map(sessions.__contains__, self.sessions_of(scores))))
 
-    def prose_length(self, session: int) -> int:
-        return self._prose_lengths[session] if session < len(self._prose_lengths) else 0
+    def sessions_of(self, events: Iterable[int]) -> Iterator[int]:
+        return map(self.session_of, events)
 
     def admit(self, events: list[int]) -> list[int]:
         """Those of the events that may be hits."""
@@ -87,7 +96,7 @@ class WordScores:
             weight = _rarity(len(events), count)
             most += weight
             has_enough = has_enough or (
-                len(weights) > _ENOUGH_EVENTS
+                len(weights) + len(events) > _ENOUGH_EVENTS
                 and len(set(self.sessions_of(weights))) > self._sessions_wanted
             )
             shared = {
@@ -102,13 +111,13 @@ class WordScores:
         base, slope = most * (1 + _K1 * (1 - _B)), most * _K1 * _B / mean_length
         lengths = self._lengths
         return {
-            event: weight / (base + slope * (lengths[event] if event > 0 else _TITLE_LENGTH))
-            for event, weight in weights.items()
+            event: weight / (base + slope * lengths[event]) for event, weight in weights.items()
         }
 
     def _score_sessions(self, terms: list[str]) -> dict[int, float]:
         """Each session's prose as one document, in which a word counts once a message."""
-        slope = _K1 * _B * self._session_count / (sum(self._prose_lengths) or 1)
+        lengths = self.prose_lengths
+        base, slope = _K1 * (1 - _B), _K1 * _B * self._session_count / (sum(lengths) or 1)
         scores: dict[int, float] = defaultdict(float)
         most = 0.0
         for term in terms:
@@ -116,8 +125,7 @@ class WordScores:
             weight = _rarity(len(counts), self._session_count)
             most += weight
             for session, count in counts.items():
-                length = self.prose_length(session)
-                scores[session] += weight * count / (count + _K1 * (1 - _B) + slope * length)
+                scores[session] += weight * count / (count + base + slope * lengths[session])
         return {session: score / most for session, score in scores.items()}
 
     def _score_pairs(self, pairs: list[str]) -> dict[int, float]:
@@ -126,8 +134,9 @@ class WordScores:
         total = self._session_count
         for pair in pairs:
             holders = set(self.sessions_of(self._in_scope(self._matching("prose", pair))))
+            weight = log(1 + total / (len(holders) or 1)) / log(1 + total) / len(pairs)
             for session in holders:
-                scores[session] += log(1 + total / len(holders)) / log(1 + total) / len(pairs)
+                scores[session] += weight
         return scores
 
 

@@ -51,14 +51,11 @@ def rank(
     depth = _CANDIDATES * (1 + wanted // _CANDIDATES)
     words = WordScores(store, query, scope, depth)
     cosines = Cosines()
-    scorer = _Scorer(words, cosines, words.prose, words.tools)
-    matches = scorer.events(depth) if every_hit else scorer.sessions(depth)
+    choose = _Scorer.events if every_hit else _Scorer.sessions
+    matches = choose(_Scorer(words, cosines, []), depth)
     if vector:
         cosines.measure(store, vector, scope, words, [match.event for match in matches], depth)
-        prose = {event: words.prose.get(event, 0.0) for event in cosines.messages}
-        tools = words.tools if every_hit else scorer.best_tools(cosines.sessions)
-        scorer = _Scorer(words, cosines, prose, tools, matches)
-        matches = scorer.events(depth) if every_hit else scorer.sessions(depth)
+        matches = choose(_Scorer(words, cosines, matches), depth)
     if timely := when.sessions_meant(store, query.text):
         favoured = (m._replace(score=m.score + _WHEN * (m.session in timely)) for m in matches)
         matches = sorted(favoured, reverse=True)
@@ -71,81 +68,76 @@ def rank(
 
 
 class _Scorer:
-    """Scores the given prose and tool events, and their sessions."""
+    """By words alone at first. Once there are cosines, it scores only what they cover."""
 
-    def __init__(
-        self,
-        words: WordScores,
-        cosines: Cosines,
-        prose: dict[int, float],
-        tools: dict[int, float],
-        by_words: list[Match] | None = None,
-    ) -> None:
-        self._words, self._cosines, self._tools = words, cosines, tools
-        top_score = max(by_words[0].score, 1e-9) if by_words else 1
-        self._likeness = {m.session: _GUESS * max(m.score, 0) / top_score for m in by_words or ()}
-        top_words = max(*prose.values(), *tools.values(), 1e-9, 0)
-        guess = _GUESS * cosines.closest / top_words
-        measured = cosines.messages
-        self._messages = {
-            event: _MESSAGE_WORDS * score
-            + (guess * score if (cosine := measured.get(event)) is None else cosine)
-            for event, score in prose.items()
-        }
-        # Which event is shown: of two that match equally, prose tells a person more.
-        tool_weight = _TOOLS * (_MESSAGE_WORDS + guess)
-        self._hits = {event: tool_weight * score for event, score in tools.items()} | self._messages
-        for event in words.phrase.intersection(self._hits):
-            self._hits[event] += _PHRASE
+    def __init__(self, words: WordScores, cosines: Cosines, by_words: list[Match]) -> None:
+        self._words, self._cosines = words, cosines
+        self._by_words = by_words
+        self._tools = (
+            words.within(words.tools, cosines.sessions) if cosines.sessions else words.tools
+        )
+        self._messages, self._message_weight, self._guess = words.prose, _MESSAGE_WORDS, 0.0
+        if cosines.sessions:
+            top = max(max(scores.values(), default=1e-9) for scores in (words.prose, words.tools))
+            self._guess = _GUESS * cosines.closest / top
+            self._messages, self._message_weight = {}, 1
+            for event, cosine in cosines.messages.items():
+                score = words.prose.get(event, 0)
+                meaning = self._guess * score if cosine is None else cosine
+                self._messages[event] = meaning + _MESSAGE_WORDS * score
 
     def events(self, count: int) -> list[Match]:
-        best = nlargest(count, ((score, event) for event, score in self._hits.items() if event > 0))
+        hits = self._as_hits(self._messages, self._tools)
+        best = nlargest(count, ((score, event) for event, score in hits.items() if event > 0))
         return [Match(score, self._words.session_of(event), event) for score, event in best]
 
     def sessions(self, count: int) -> list[Match]:
-        words, cosines = self._words, self._cosines
-        messages, tools = self._best_of_each(self._messages), self._best_of_each(self._tools)
-        with_phrase = set(words.sessions_of(words.phrase))
-        top_prompt = max(cosines.prompts.values(), default=0)
-        top_topic = max(cosines.topics.values(), default=0)
-        matches = []
-        for session, event in self._best_of_each(self._hits).items():
-            score = (
-                self._messages.get(messages.get(session, 0), 0)
-                + _TOOLS * self._tools.get(tools.get(session, 0), 0)
-                + _SPREAD * words.spread.get(session, 0)
-                + _NEARNESS * words.nearness.get(session, 0)
-                + _PHRASE * (session in with_phrase)
-            )
-            if session in cosines.topics:
-                score += (
-                    _PROMPT * cosines.prompts.get(session, 0) + _TOPIC * cosines.topics[session]
-                )
+        words = self._words
+        messages, tools = words.best_of_each(self._messages), words.best_of_each(self._tools)
+        totals = dict.fromkeys(messages.keys() | tools.keys(), 0.0)
+        for weight, part in (
+            (self._message_weight, messages),
+            (_TOOLS, tools),
+            (_SPREAD, words.spread),
+            (_NEARNESS, words.nearness),
+            (_PHRASE, dict.fromkeys(words.sessions_of(words.phrase), 1)),
+        ):
+            for session in totals.keys() & part.keys():
+                totals[session] += weight * part[session]
+        if self._cosines.topics:
+            self._add_meaning(totals)
+
+        best = {
+            session for _, session in nlargest(count, zip(totals.values(), totals, strict=True))
+        }
+        hits = self._as_hits(words.within(self._messages, best), words.within(self._tools, best))
+        ascending = sorted(hits, key=hits.__getitem__, reverse=True)[::-1]  # of equals, the first
+        shown = dict(zip(words.sessions_of(ascending), ascending, strict=True))
+        return sorted((Match(totals[row], row, shown[row]) for row in best), reverse=True)
+
+    def _add_meaning(self, totals: dict[int, float]) -> None:
+        prompts, topics = self._cosines.prompts, self._cosines.topics
+        highest = _PROMPT * max(prompts.values(), default=0) + _TOPIC * max(topics.values())
+        top = max(self._by_words[0].score, 1e-9) if self._by_words else 1
+        guesses = {match.session: _GUESS * highest * match.score / top for match in self._by_words}
+        for session in totals:
+            if session in topics:
+                totals[session] += _PROMPT * prompts.get(session, 0) + _TOPIC * topics[session]
             else:
-                score += self._likeness.get(session, 0) * (
-                    _PROMPT * top_prompt + _TOPIC * top_topic
-                )
-            if cosines.topics:  # word scores allow for length by themselves
-                score += _SIZE * log(1 + words.prose_length(session) / _BYTES_PER_PASSAGE)
-            matches.append(Match(score, session, event))
-        return nlargest(count, matches)
+                totals[session] += guesses.get(session, 0)
+            # Only here: word scores allow for length by themselves.
+            totals[session] += _SIZE * log(
+                1 + self._words.prose_lengths[session] / _BYTES_PER_PASSAGE
+            )
 
-    def best_tools(self, sessions: set[int]) -> dict[int, float]:
-        """The tool events that could decide these sessions' scores or be their hits."""
-        with_phrase = {
-            event: self._tools[event] for event in self._words.phrase & self._tools.keys()
-        }
-        return {
-            event: self._tools[event]
-            for scores in (self._tools, with_phrase)
-            for session, event in self._best_of_each(scores).items()
-            if session in sessions
-        }
-
-    def _best_of_each(self, scores: dict[int, float]) -> dict[int, int]:
-        """Each session's best event; of equals, the first."""
-        ascending = sorted(scores, key=scores.__getitem__, reverse=True)[::-1]
-        return dict(zip(self._words.sessions_of(ascending), ascending, strict=True))
+    def _as_hits(self, messages: dict[int, float], tools: dict[int, float]) -> dict[int, float]:
+        """Events' scores on one scale. Of two that match equally, prose tells a person more."""
+        tool_weight = _TOOLS * (_MESSAGE_WORDS + self._guess)
+        hits = {event: tool_weight * score for event, score in tools.items()}
+        hits |= {event: self._message_weight * score for event, score in messages.items()}
+        for event in self._words.phrase.intersection(hits):
+            hits[event] += _PHRASE
+        return hits
 
 
 def _prefer_literal(

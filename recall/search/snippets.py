@@ -6,7 +6,7 @@ from recall.text import sanitise
 
 _WIDTH = 180
 _LEAD = 40
-_PLACES_PER_STEM = 60
+_PLACES_PER_STEM = 24
 
 Span = tuple[int, int]
 
@@ -26,10 +26,9 @@ class Snippet(NamedTuple):
 def make(text: str, stems: list[str], literal: str, passage_start: int | None) -> Snippet:
     """The stretch with the query as typed, or else with most of its words, or else the passage."""
     folded = _fold(text)
-    places = sorted(_places(text, folded, stems, _PLACES_PER_STEM))
     centre = folded.find(_fold(literal)) if not literal.isalnum() else -1
     if centre < 0:
-        centre = _densest(places, passage_start)
+        centre = _densest(sorted(_places(text, folded, stems, _PLACES_PER_STEM)), passage_start)
     start = max(0, centre - _LEAD) if centre != passage_start else centre
     if start and not text[start - 1].isspace():
         start = max(start, text.find(" ", start, centre) + 1)
@@ -55,7 +54,7 @@ def find_marks(text: str, stems: list[str]) -> list[Span]:
 def _densest(places: list[tuple[int, int, str]], passage_start: int | None) -> int:
     best, centre = (1, passage_start) if passage_start is not None else (0, 0)
     for index, (start, _, _) in enumerate(places):
-        nearby = places[index : index + 12]
+        nearby = places[index : index + 8]
         variety = len({stem for _, end, stem in nearby if end - start < _WIDTH - _LEAD})
         is_in_passage = passage_start is not None and 0 <= start - passage_start < 400
         if variety + is_in_passage > best:

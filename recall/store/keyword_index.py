@@ -70,8 +70,8 @@ def _index_events_after(store: Store, after: int) -> int | None:
         table = "prose" if is_prose(event_type, tool) else "tools"
         texts[table].append((event, searchable(store.blocks.read(block, start, length))))
         sessions[event], lengths[event] = session, min(length, columns.LONGEST_EVENT)
+        session_prose[session] += lengths[event] if table == "prose" else 0
         if table == "prose":
-            session_prose[session] += lengths[event]
             backlog.append((event, time))
         size += length
         if size > _BYTES_PER_COMMIT:
@@ -98,6 +98,7 @@ def _index_titles(store: Store, after_revision: int) -> None:
         " AND events > 0 ORDER BY id",
         (after_revision,),
     )
+    columns.SESSION_PROSE.add(store, {session: 0 for session, *_ in changed})
     store.search.executemany(
         "INSERT OR REPLACE INTO titles (rowid, text) VALUES (?, ?)",
         [(session, searchable(title.encode())) for session, title, _ in changed],

@@ -57,6 +57,10 @@ def frequencies(store: Store, table: str, candidates: set[str]) -> dict[str, int
     return dict(found)
 
 
+def last_title(store: Store) -> int:
+    return int(value(store.search, "SELECT max(id) FROM titles_docsize") or 0)
+
+
 def totals(store: Store, table: str) -> tuple[int, float]:
     """The number of events in the table, and their mean length."""
     count = get_meta(store.search, f"{table}_events") or 1
