@@ -21,11 +21,11 @@ _MOST_FOLDERS = 4_000  # macOS takes 4,096 in one stream, and Linux has a quota 
 
 
 class Targets(NamedTuple):
-    folders: frozenset[str]  # each is watched without its subfolders
+    folders: dict[str, int]  # with their inodes; each is watched without its subfolders
     paths: frozenset[str]  # a change counts if it is to one of these, or directly inside one
 
     def include(self, path: str) -> bool:
-        return path in self.paths or os.path.dirname(path) in self.paths
+        return path in self.paths or path in self.folders or os.path.dirname(path) in self.paths
 
 
 def targets_for(watched: list[str]) -> Targets:
@@ -39,7 +39,7 @@ def targets_for(watched: list[str]) -> Targets:
         changed = os.path.getmtime(path if os.path.exists(path) else folder)
         last_changed[folder] = max(changed, last_changed.get(folder, 0))
     liveliest = sorted(last_changed, key=last_changed.__getitem__)[-_MOST_FOLDERS:]
-    return Targets(frozenset(liveliest), frozenset(paths))
+    return Targets({folder: os.stat(folder).st_ino for folder in liveliest}, frozenset(paths))
 
 
 class Watcher:
@@ -86,8 +86,8 @@ class Watcher:
                 if changes or time.monotonic() >= next_check:
                     next_check = time.monotonic() + _CHECK_SECONDS
                     self._catch_up()
-                # A folder that was replaced has lost its watch.
-                is_replaced = any(kind.name == "added" and p in folders for kind, p in changes)
+                # A folder that was replaced has lost its watch, even if it got the same inode.
+                is_replaced = any(kind.name != "modified" and p in folders for kind, p in changes)
                 if is_replaced or self._targets.folders != folders:
                     break
         except OSError:  # a folder went just now, or the quota of watches is used up
