@@ -7,6 +7,7 @@ local INJECTED_TAGS = {
   ["system_instruction"] = true, ["system-instruction"] = true,
 }
 local PROMPTS_REMEMBERED = 40
+local DAY = 24 * 3600 * 1000
 local READ_LIMIT = 2000 -- lines of a read, and in older versions characters of a line
 
 local function table_or_empty(value)
@@ -334,6 +335,7 @@ end
 
 local function begin(st)
   st.id = st.basename:gsub("^agent%-", "")
+  st.resumable = true -- whatever the list of prompts said of this session
   st.is_agent_file = st.id ~= st.basename
   st.reads, st.prompt_parents, st.summaries, st.uuids, st.chains, st.backups = {}, {}, {}, {}, {}, {}
 end
@@ -406,8 +408,36 @@ local function read_record(record, st)
   return events[1] and events
 end
 
+-- The list of typed prompts outlives the transcripts, which the client deletes after 30 days.
+local function read_prompt(entry, st)
+  local text = recall.text(entry.display)
+  if text:find("^!") or text:find("^/[%w:_-]+%s*$") then return nil end
+  text = text:gsub("%[Pasted text #(%d+)[^%]]*%]", function(number)
+    local paste = table_or_empty(table_or_empty(entry.pastedContents)[number])
+    return paste.content or paste.contentHash and recall.peek(st.dir .. "/paste-cache/" .. paste.contentHash .. ".txt")
+  end)
+  local prompt = { role = "user", text = text, ts = entry.timestamp }
+  if text:find("^/[%w:_-]+ ") then prompt.role, prompt.tool = "tool_call", "slash_command" end
+  -- The oldest entries name no session, and are grouped by project and day.
+  local id = entry.sessionId or recall.hash(recall.text(entry.project) .. (tonumber(entry.timestamp) or 0) // DAY):sub(1, 16)
+  recall.emit({ id = id, project = entry.project, resumable = false }, { prompt })
+end
+
+local function slug_of(path)
+  return (path:gsub(utf8.charpattern, function(char) return not char:find("^%w") and ("-"):rep(#char // 4 + 1) end))
+end
+
+local function read_memory(doc)
+  local session, sections = recall.note(doc, "memory")
+  local slug = doc.dir:match("([^/]+)/memory$") or doc.dir:match("([^/]+)/memory/")
+  -- A long folder name is cut and given a hash.
+  session.project = slug and recall.find_project(function(path) return slug_of(path):sub(1, 200) == slug:sub(1, 200) end)
+  return session, sections
+end
+
 return {
   id = "claude",
+  description = "Claude Code, with its memory files",
   resume = "claude --resume {id}",
   homes = { "$CLAUDE_CONFIG_DIR", "~/.claude" },
   readers = {
@@ -438,5 +468,10 @@ return {
       },
       record = read_record,
     },
+    {
+      kind = "file", roots = { "projects/*/memory", "CLAUDE.md" }, glob = "*.md", rank = 2, uses_projects = true,
+      file = read_memory,
+    },
+    { kind = "line", roots = { "history.jsonl" }, rank = 1, side_files = { "{dir}/paste-cache/*" }, record = read_prompt },
   },
 }

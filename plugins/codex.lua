@@ -306,10 +306,17 @@ for _, field in ipairs(ITEM_FIELDS) do
   for _, place in ipairs({ "", "payload.", "payload.item." }) do fields[#fields + 1] = place .. field end
 end
 
+local function read_names()
+  -- Older databases have no names, and keep them only in session_index.jsonl.
+  local has_names, threads = pcall(recall.query, "SELECT id, name FROM threads WHERE name != ''")
+  for _, thread in ipairs(has_names and threads or {}) do recall.emit({ id = thread.id, title = thread.name }) end
+end
+
 return {
   id = "codex",
+  description = "Codex",
   resume = "codex resume {id}",
-  homes = { "$CODEX_HOME", "~/.codex" },
+  homes = { "$CODEX_HOME", "$CODEX_SQLITE_HOME", "~/.codex" },
   readers = {
     {
       kind = "line",
@@ -323,5 +330,6 @@ return {
       roots = { "session_index.jsonl" },
       record = function(entry) recall.emit({ id = entry.id, title = entry.thread_name }) end,
     },
+    { kind = "sqlite", roots = { "state_*.sqlite" }, tables = { "threads" }, session = read_names },
   },
 }

@@ -8,7 +8,7 @@ from lupa import lua54
 
 from recall.errors import PluginError
 from recall.host.sandbox import Sandbox
-from recall.sources.manifest import PROJECT, Plugin, Reader
+from recall.sources.manifest import ID_PATTERN, PROJECT, Plugin, Reader
 from recall.store.foreign import key_value_queries
 
 Value = TypeVar("Value")
@@ -22,7 +22,6 @@ _HANDLERS = {
     "git": ("commit",),
 }
 _TYPE_NAMES = {str: "a string", int: "a whole number", bool: "true or false"}
-ID_PATTERN = r"[A-Za-z0-9][\w.-]{0,63}"
 
 
 def describe(sandbox: Sandbox, path: str) -> Plugin:

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+ID_PATTERN = r"[A-Za-z0-9][\w.-]{0,63}"
 PROJECT = "{project}"  # in a root: each folder that an agent has worked in
 STORE = "{store}"  # in a root: recall's data folder
 

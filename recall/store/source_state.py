@@ -49,6 +49,9 @@ def worked_in(store: Store) -> list[str]:
     """The known projects: the folders and repositories of conversations."""
     pairs = store.history.execute(
         "SELECT DISTINCT project, repository FROM sessions WHERE kind = 'session' AND events > 0"
+        # An imported backup must not choose where recall reads, or runs git.
+        " AND id IN (SELECT session FROM session_units JOIN units u ON u.id = unit"
+        "  WHERE reader >= 0)"
     )
     return sorted({str(folder) for pair in pairs for folder in pair if str(folder)[:1] == "/"})
 
