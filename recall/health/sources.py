@@ -55,8 +55,8 @@ def _summary(
     message = f"{plural(len(barren) or source.files, 'file')} in {places}, but no sessions"
     if not barren and plugin.yields_to in with_sessions:
         return Finding("note", source.name, f"{message} besides those of {plugin.yields_to}")
-    if units.withholds_anything(store):
-        return Finding("warning", source.name, message, "They may be purged or ignored.")
+    if not barren and units.withholds_anything(store, source.name):
+        return Finding("note", source.name, f"what is in {places} is purged or ignored")
     # An agent makes its database before the first chat.
     if not barren or plugin.readers[0].reads_database:
         return Finding("warning", source.name, message, "If it has chats, upgrade recall.")

@@ -29,7 +29,9 @@ def install(store: Store, catalog: Catalog, plugin: Plugin, *, replace: bool) ->
     target = config_path("plugins", f"{plugin.id}.lua")
     if os.path.dirname(plugin.path) == os.path.dirname(target):
         target = plugin.path
-    elif other := next((p for p in everything(catalog) if p.path == target and p.id != plugin.id), None):
+    elif other := next(
+        (p for p in everything(catalog) if p.path == target and p.id != plugin.id), None
+    ):
         raise RecallError(f"{abbreviate(target)} holds the plugin {other.id}. Rename that file.")
     else:
         with open(plugin.path, "rb") as file:
@@ -84,7 +86,9 @@ def reach(plugin: Plugin) -> list[str]:
     lines += [f"{{home}} is each folder listed in {path}" for path in plugin.home_lists]
     for reader in plugin.readers:
         for root in reader.roots:
-            place = root if root.startswith(("/", "~", "{")) else os.path.normpath(f"{{home}}/{root}")
+            place = (
+                root if root.startswith(("/", "~", "{")) else os.path.normpath(f"{{home}}/{root}")
+            )
             names = "" if reader.globs == ["*"] else f" ({', '.join(reader.globs)})"
             tables = f", tables {', '.join(reader.tables)}" if reader.tables else ""
             what = "the commits of " if reader.kind == "git" else ""

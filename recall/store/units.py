@@ -68,7 +68,7 @@ def barren_files(store: Store, source: str) -> list[str]:
     return column(
         store.history,
         "SELECT DISTINCT path FROM units WHERE source = ?1 AND reader = 0 AND NOT gone"
-        " AND NOT EXISTS (SELECT 1 FROM units JOIN session_units ON unit = id"
+        " AND path NOT IN (SELECT path FROM units WHERE id IN withheld_units) AND NOT EXISTS (SELECT 1 FROM units JOIN session_units ON unit = id"
         "  WHERE source = ?1 AND reader = 0 AND NOT gone)",
         (source,),
     )
@@ -117,10 +117,10 @@ def where_read(store: Store, unit: int) -> UnitName | None:
     return UnitName._make(found[0]) if found else None
 
 
-def withholds_anything(store: Store) -> bool:
+def withholds_anything(store: Store, source: str) -> bool:
     """Whether a purge or .recallignore could be why a source has no sessions."""
-    sql = "SELECT EXISTS (SELECT 1 FROM purged) OR EXISTS (SELECT 1 FROM ignored_units)"
-    return bool(value(store.history, sql))
+    sql = "SELECT 1 FROM units WHERE source = ? AND id IN withheld_units LIMIT 1"
+    return bool(value(store.history, sql, (source,)))
 
 
 def cursor_of(store: Store, unit: int) -> bytes | None:

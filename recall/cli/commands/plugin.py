@@ -141,7 +141,9 @@ def _test(args: argparse.Namespace, terminal: Terminal) -> int:
     path = next(filter(os.path.isfile, [] if _is_file(args.name) else named), args.name)
     with closing(Pool(shows_prints=True)) as pool:
         plugin = _describe(pool, choosing.existing(path))
-        trial = dry_run.run(pool, plugin, args.sample and choosing.existing(args.sample), args.limit)
+        trial = dry_run.run(
+            pool, plugin, args.sample and choosing.existing(args.sample), args.limit
+        )
 
     def as_row(session: SessionPart) -> output.Row:
         fields = ("project", "title", "parent", "relation")

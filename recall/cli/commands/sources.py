@@ -92,7 +92,9 @@ def _print(args: argparse.Namespace, terminal: Terminal, sources: list[SourceOve
         elif not (source.files or source.sessions):
             found = "nothing found"
         trouble = f"  ({plural(len(source.problems), 'problem')}: see `recall doctor`)"
-        line = f"{source.name:<14}{found:<32}{abbreviate(places)}{trouble if source.problems else ''}"
+        line = (
+            f"{source.name:<14}{found:<32}{abbreviate(places)}{trouble if source.problems else ''}"
+        )
         return sanitise(line) if source.sessions else terminal.paint(sanitise(line), "dim")
 
     output.print_list(args, terminal, sources, as_row, as_text)
