@@ -28,7 +28,7 @@ local function event_of(message, name, text)
     if type(tool.path) == "string" then
       local changes = tool.diff or tool.tool ~= "readFile" and tool.content
       local action = tool.tool == "readFile" and "read" or changes and not tool.tool:find("^[ls]") and "edit"
-      call.text = recall.text({ tool.path, tool.regex or "", changes or nil }):gsub("\n\n", "\n", 1)
+      call.text = recall.text({ tool.path, tool.regex or false, changes })
       -- The interface keeps what was proposed, but not whether it worked.
       call.files = action and { { action = action, path = tool.path } } or nil
     elseif tool.tool then

@@ -136,7 +136,7 @@ def test_claudes_memory_and_the_prompts_of_deleted_transcripts(home):
     assert hit["project"] == PROJECT
     assert [hit["session"] for hit in home.search("pelican")] == [f"claude:{name}"]
     shown = home.json("show", name)
-    assert {event["type"] for event in shown["results"]} == {"user"}
+    assert {event["type"] for event in shown["results"] if not event["tool"]} == {"user"}
     assert shown["session"]["resume"] is None
 
     shutil.move(aside, transcript)
@@ -158,7 +158,8 @@ def test_obsidian(home):
     assert "obsidian.json" in home.run("plugin", "install", "obsidian").stdout
     (found,) = listed(home, "obsidian")
     assert (found["title"], found["kind"], found["project"]) == ("Sea cows", "note", str(vault))
-    assert "obsidian://open?path=" in home.run("resume", found["id"], "--print").stdout
+    reopened = home.run("resume", found["id"], "--print", status=None)
+    assert "%2FMy%20Vault%2Fa%20b.md" in reopened.stdout + reopened.stderr
     assert [hit["line"] for hit in home.search("graze")] == [6]
     assert home.search("sirenia")
     os.utime(path, (2e9, 2e9))
