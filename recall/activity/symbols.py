@@ -51,7 +51,7 @@ def derive_some(store: Store) -> bool | None:
     epoch = derived.epoch(store)
     code_files = definitions.files_ending(store, languages.EXTENSIONS)
     records = file_records.of_events(store, definitions.pending(store, code_files, 4 * _BATCH))
-    parsed = [(r.event, r.ordinal, _names(r, _code(store, r))) for r in records]
+    parsed = [(r.event, r.ordinal, _names(store, r)) for r in records]
     return derived.add(store, "definitions", parsed, epoch, must=False) if parsed else None
 
 
@@ -74,10 +74,9 @@ def _sightings(
             if record is None or record.failed or evidence.is_unanswered(record):
                 continue
             if names is None:
-                code = _code(store, record)
-                if part not in code.lower():
+                if part.encode() not in file_records.text_bytes(store, record).lower():
                     continue
-                names = _names(record, code)
+                names = _names(store, record)
                 parsed.append((event, ordinal, names))
             for name, kind, line in map(str.split, names.splitlines()):
                 if (record.path, name, kind) not in met and is_wanted(name):
@@ -95,9 +94,16 @@ def _code(store: Store, record: Record) -> str:
     return "" if record.action == "snapshot" else text
 
 
-def _names(record: Record, code: str) -> str:
+def _names(store: Store, record: Record) -> str:
+    code = _code(store, record)
     is_whole = evidence.is_whole_copy(record)
     found = languages.definitions(record.path, code, is_whole=is_whole) if code else []
+    if found and record.action == "diff":  # the lines around a change were not written
+        before, _ = patching.sides_of(
+            file_records.text_bytes(store, record).decode(errors="replace")
+        )
+        kept, after = set(before.split("\n")), code.split("\n")
+        found = [d for d in found if d.line <= len(after) and after[d.line - 1] not in kept]
     return "".join(f"{name} {kind} {line}\n" for name, kind, line in found)
 
 

@@ -262,6 +262,9 @@ def _precedes(command: Command, record: Record) -> bool:
 
 
 def redacted_lines(text: str) -> list[int]:
-    if "[REDACTED:" not in text:
-        return []
-    return [number for number, line in enumerate(text.split("\n"), 1) if re.search(REDACTED, line)]
+    numbers, line, position = [], 1, 0
+    for mark in re.finditer(REDACTED, text) if "[REDACTED:" in text else ():
+        line += text.count("\n", position, mark.start())
+        position = mark.start()
+        numbers.append(line)
+    return list(dict.fromkeys(numbers))

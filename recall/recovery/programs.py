@@ -79,8 +79,9 @@ _MANIFESTS = {
 
 # A command without any of these changes no file that it does not name.
 MAY_REWRITE = re.compile(
-    r"git |fmt|format|fix|prettier|lint|biome|black|isort|ruff|imports|gofumpt|rubocop|stylua"
-    r"|pre-commit|patch|sed |perl |rm |mv |cp |rsync|find |go (?:mod|get)|add |remove |install |\*"
+    r"git (?!status|diff|log|add|commit|push|show|branch|fetch)"
+    r"|fmt|format|fix|prettier|lint|biome|black|isort|ruff|imports|gofumpt|rubocop|stylua"
+    r"|pre-commit|patch|sed |perl |rm |mv |cp |rsync|find |go (?:mod|get)|add |remove |install "
 )
 
 _REWRITING_REPORT = re.compile(

@@ -32,16 +32,20 @@ def starting_points(records: list[Record]) -> list[Record]:
 
     If that copy hides CRLF or a BOM, earlier copies that would show them come first.
     """
-    copies = [index for index, record in enumerate(records) if _is_sure_copy(record)]
-    if not copies:
+    last = _last_copy(records, len(records), lambda record: True)
+    if last is None:
         return records
-    *earlier, last = copies
     models = []
     if records[last].details.get("normalised"):
-        literal = [index for index in earlier if not records[index].details.get("normalised")]
-        snapshots = [index for index in earlier if records[index].action == "snapshot"]
-        models = sorted({*literal[-1:], *snapshots[-1:]})
+        literal = _last_copy(records, last, lambda record: not record.details.get("normalised"))
+        snapshot = _last_copy(records, last, lambda record: record.action == "snapshot")
+        models = sorted(index for index in {literal, snapshot} if index is not None)
     return [records[index] for index in models] + records[last:]
+
+
+def _last_copy(records: list[Record], stop: int, suits: Callable[[Record], bool]) -> int | None:
+    backwards = range(stop - 1, -1, -1)
+    return next((at for at in backwards if suits(records[at]) and _is_sure_copy(records[at])), None)
 
 
 def _is_sure_copy(record: Record) -> bool:

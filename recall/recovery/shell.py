@@ -19,6 +19,7 @@ _TOKEN = re.compile(
     |(?P<word>(?:[^\s;&|()<>`'"\\$]|\$(?!\()|\\.|'[^']*+'|"(?:[^"\\]|\\.)*+")++)""",
     re.VERBOSE | re.DOTALL,
 )
+_QUOTED = re.compile(r"""'([^']*)'|"([^"]*)"|\\(.)""")
 _DEEPEST_NESTING = 3
 
 
@@ -42,7 +43,7 @@ def parse(command: str) -> list[Simple]:
         elif token["redirect"]:
             is_redirected = True
         elif token["word"]:
-            word = re.sub(r"""'([^']*)'|"([^"]*)"|\\(.)""", r"\1\2\3", token["word"])
+            word = _QUOTED.sub(lambda part: part[part.lastindex or 0], token["word"])
             (found[-1].outputs if is_redirected else found[-1].words).append(word)
             is_redirected = False
         elif token["end"]:
@@ -79,7 +80,17 @@ def effect(command: str, path: str, folder: str | None, depth: int = 0) -> str |
                 return found
             # Either may turn out to have done nothing; both together count as a rewrite.
             mild = found if mild in (None, found) else programs.REWRITES
-        if program in ("", "for", "export", "echo", "printf", "ls", "find", "grep", "rg"):
+        if name in command and program in (
+            "",
+            "for",
+            "export",
+            "echo",
+            "printf",
+            "ls",
+            "find",
+            "grep",
+            "rg",
+        ):
             is_passed_on |= any(target.is_named_by(w.rpartition("=")[2]) for w in simple.words)
     return mild
 
@@ -155,6 +166,9 @@ class _Target:
             path = os.path.dirname(path)
 
     def _matches(self, word: str, paths: list[str]) -> bool:
+        is_glob = "*" in word or "?" in word
+        if not is_glob and word.rstrip("/.").rpartition("/")[2] not in self.path:
+            return False
         is_unrooted = word.startswith(("~", "$"))
         word = os.path.normpath(re.sub(r"^(?:~|\$\{?\w*\}?)/", "", word))
         patterns = [os.path.normpath(os.path.join(self._folder or "/", word))]
@@ -167,5 +181,5 @@ class _Target:
             path == pattern or fnmatchcase(path, pattern.replace("**/", "*").replace("[", "[[]"))
             for path in paths
             for pattern in patterns
-            if "*" in word or "?" in word or path.endswith(pattern.lstrip("*"))
+            if is_glob or path.endswith(pattern.lstrip("*"))
         )

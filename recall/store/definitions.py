@@ -34,10 +34,12 @@ def candidates(
 
     The name holds `part`, and has a word that starts with `word`. Names are None until parsed.
     """
-    # A change that is on a result is not in that event's own text.
+    # What a result writes is not in its own text. The lines that its diff adds are in its call's.
+    mentions = "(SELECT value FROM json_each(:mentions))"
     may_hold = (
-        "(c.event IN (SELECT value FROM json_each(:mentions))"
-        " OR c.action != 'read' AND e.type = 'tool_result')"
+        f"(c.event IN {mentions} OR e.type = 'tool_result' AND c.action != 'read'"
+        " AND (c.action != 'diff' OR e.call IS NULL"
+        f" OR e.call IN (SELECT call FROM events WHERE id IN {mentions})))"
         if word
         else "1"
     )

@@ -134,6 +134,10 @@ def text_at(store: Store, block: int, span: tuple[int, int] | None) -> str | Non
     return None if span is None else store.blocks.text(block, *span)
 
 
+def text_bytes(store: Store, record: Record) -> bytes:
+    return store.blocks.read(record.block, *record.text_span or (0, 0))
+
+
 def origins(store: Store, event_rows: set[int]) -> list[tuple[int, int, int]]:
     """Each event's row, unit and digest."""
     return rows(
