@@ -104,6 +104,20 @@ def test_errors_are_found_when_the_exit_status_is_hidden(command, output, kind):
     assert (problem and problem.kind) == kind
 
 
+@pytest.mark.parametrize(
+    ("command", "output", "expected"),
+    [
+        ("grep -r x tests", "", None),
+        ("git diff --no-index a b", "diff --git a/a b/b\n-x", None),
+        ("rm tests/a", "Exit code 1\nrm: no such file\n", ("command", "rm: no such file")),
+        ("make", "starting\nno space\n\nCommand exited with code 2", ("build", "no space")),
+    ],
+)
+def test_other_failures_are_told_by_their_last_words(command, output, expected):
+    problem = diagnostics.of_command(command, output, has_failed=True)
+    assert (problem and problem[:2]) == expected
+
+
 def test_a_project_spans_its_worktrees(home):
     main, tree = home.path.resolve() / "shop", home.path.resolve() / "shop-topic"
     git = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com", "-C", main]

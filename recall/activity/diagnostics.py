@@ -55,27 +55,31 @@ def of_command(command: str, output: str, has_failed: bool) -> Problem | None:
     suspects = _suspect_lines(output)
     if not (suspects or has_failed):
         return None
-    doing = " ".join(essence(command))
+    runs = essence(command)
+    # The programs and their subcommands, without the files that they are given.
+    doing = " ".join(w for run in runs for w in run.split()[:3] if not re.search(r"[./*]", w))
     usual = next((kind for kind, words in _KIND_OF_COMMAND if re.search(words, doing)), None)
     # What `cat` or `git diff` shows is somebody else's error.
-    for rank, (kind, sign) in enumerate(_signs() if suspects and doing else ()):
+    for rank, (kind, sign) in enumerate(_signs() if suspects and runs else ()):
         is_telling = has_failed or kind != "command" or "Traceback (most" in output
         if is_telling and (line := next(filter(sign.match, suspects), None)):
             is_specific = rank < 7 and not line.startswith("Error: Exit")
             kind = usual or kind if kind == "command" else kind
-            return Problem(kind, one_line(line, _MESSAGE_WIDTH), is_specific)
-    message = first_line(output, suspects)
-    is_no_match = not doing and not message and re.search(r"\b(?:[ef]?grep|rg)\b", command)
-    if not has_failed or is_no_match:
+            return Problem(kind, one_line(line.rstrip("━ "), _MESSAGE_WIDTH), is_specific)
+    message = reason(suspects[0] if suspects else output)
+    # `grep` and `diff` give their answer as an exit status.
+    is_search = not message and re.search(r"\b(?:[ef]?grep|rg)\b", command)
+    if not has_failed or (not runs and (is_search or output.startswith(("diff ", "--- ")))):
         return None
     return Problem(usual or "command", message or "failed with no output", False)
 
 
-def first_line(output: str, suspects: list[str] | None = None) -> str:
-    """The line that best says why something failed."""
-    some = sanitise(re.sub(r"</?tool_use_error>", "", output[:2000])).split("\n")
-    lines = [line for line in [*(suspects or ()), *some] if line.strip()]
-    telling = (line for line in lines if not re.match(r"(?:Error: )?Exit code:? \d+\s*$", line))
+def reason(output: str, *, is_first: bool = False) -> str:
+    """The last line that says something, or the first."""
+    some = sanitise(output[:2000] if is_first else output[-2000:])
+    lines = re.sub(r"</?\w+_error>", "", some).split("\n")[:: 1 if is_first else -1]
+    status = r"(?i)(?:error: )?(?:command )?exit(?:ed with)? code:? \d+\s*$"
+    telling = (line for line in lines if re.search(r"\w", line) and not re.match(status, line))
     return one_line(next(telling, ""), _MESSAGE_WIDTH)
 
 

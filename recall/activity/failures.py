@@ -58,7 +58,9 @@ def _judge(result: Pending) -> Run:
         problem = diagnostics.of_command(result.command, result.output, result.is_error)
     else:
         doing = result.tool or ""
-        problem = diagnostics.Problem("tool", diagnostics.first_line(result.output), False)
+        problem = diagnostics.Problem(
+            "tool", diagnostics.reason(result.output, is_first=True), False
+        )
     command = _hash(result.project, doing)
     if problem is None:
         return Run(result.event, result.call, command, None, None, None)

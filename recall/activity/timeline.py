@@ -87,7 +87,7 @@ def _entry(event: Event, partner: Event | None, made: list[Record]) -> Entry | N
     if event.error and not event.shell:
         subject = partner.text.partition("\n")[0] if partner else ""
         text = f"{event.tool or 'tool'} {subject}".strip()
-        return Entry(event, "failure", text, problem=diagnostics.first_line(event.text))
+        return Entry(event, "failure", text, problem=diagnostics.reason(event.text, is_first=True))
     return None
 
 
