@@ -119,6 +119,7 @@ _QUOTED = r"""\\*"([^"\n]*[^"\\\n])\\*"|\\*'([^'\n]*[^'\\\n])\\*'"""
 _IN_WORD = r"""[^\s"'`\\]"""
 _WORD = rf"({_IN_WORD}{{4,}})"
 _ARGUMENT = f"(?:{_QUOTED}|{_WORD})"
+_SETTING = "(?:(?i:password)(?:=|: )|(?:_SECRET|_TOKEN|API_KEY): )"
 _IN_LINE = r"[^\n|;&]{0,200}?"
 
 
@@ -180,6 +181,25 @@ _OTHERS = (
         hint=r"(?i:basic) +[A-Za-z0-9+/]{6}",
     ),
     Rule(
+        "basic-auth",
+        rf"auth{_QUOTE}: ?{_QUOTE}([A-Za-z0-9+/]{{8,}}=*)",
+        '{"auths": {"ghcr.io": {"auth": "«ZGV2Omh1' + 'bnRlcjI=»"}}}',
+        _is_basic_login,
+    ),
+    Rule(
+        "url-token",
+        r"[?&](?:sig|key|(?:X-Amz-|X-Goog-)?[Ss]ignature)=([\w%+/=-]+)|https?://([\w-]+)@",
+        f"https://files.test/a?sv=2020&sig=«{_MIXED[:43]}%3D»&se=1",
+        secret_values.is_random_key,
+    ),
+    Rule(
+        "cookie",
+        r"(?i:cookie: (?:[^\n]*; )?[\w.-]*(?:sess(?:ion)?(?:_?id)?|sid|auth))=([\w%.+/=-]+)",
+        f"Cookie: theme=dark; session=«{_HEX[:32]}»; lang=en",
+        secret_values.is_random_key,
+        hint="(?i:cookie): ",
+    ),
+    Rule(
         "bearer-token",
         rf"(?:{_START}(?i:bearer)|(?i:authorization){_ASSIGNS}(?:{_QUOTE})?(?i:token|bot|apikey)?)"
         r"(?: +|%20|\b)([\w.~+/|-]{8,}=*)",
@@ -219,7 +239,8 @@ _OTHERS = (
     ),
     Rule(
         "password",
-        r"(?:IDENTIFIED BY|PASSWORD) '([^'\n]+)'|<(?i:password)>([^<\n]+)</",
+        r"(?:IDENTIFIED BY|PASSWORD) '([^'\n]+)'|<(?i:password)>([^<\n]+)</"
+        rf"|machine \S+\s+login \S+\s+password {_WORD}",
         "CREATE USER app WITH PASSWORD '«hunter" + "22»';",
         secret_values.is_typed_password,
     ),
@@ -246,11 +267,11 @@ _OTHERS = (
     ),
     Rule(
         "password",
-        rf"[?&;](?i:password|pwd)=([^\s\"'`\\;&]+)"
-        rf"|(?m:^)[ \t\d+-]*[\w.]*(?i:password)(?:=|: ){_WORD}\r?(?m:$)",
+        r"""[?&;](?i:password|pwd)=([^\s"'`\\;&]+)|(?i:password): (\w+&\S+)"""
+        rf"|(?m:^)[ \t\d+-]*[\w.]*{_SETTING}{_WORD}\r?(?m:$)",
         "db:\n  password: «sword" + "fish»\n",
         secret_values.is_setting_value,
-        hint=rf"[?&;](?i:password|pwd)=|(?i:password)(?:=|: ){_IN_WORD}+\r?(?m:$)",
+        hint=rf"[?&;](?i:password|pwd)=|{_SETTING}(?:\w+&|{_IN_WORD}+\r?(?m:$))",
     ),
 )
 

@@ -6,7 +6,7 @@ Each check gets a value and the text just before it. Patterns are compiled on fi
 import re
 
 _REFERENCE = (
-    rb"\$[{(]|\$[A-Za-z_]+$|\$[A-Z_][A-Z0-9_]*\b|\$\d$|[<{\[(*]|%[sdvq(]|%\w+%|#\{|\.\.\.|\xe2"
+    rb"\$[{(]|\$[A-Za-z_]+$|\$[A-Z_][A-Z0-9_]*\b|\$\d$|[<{\[(]|\*\*|%[sdvq(]|%\w+%|#\{|\.\.\.|\xe2"
     rb"|[~.]*/[a-z.][\w./-]*$|[a-z]+://|env[:(.]|process\.env|os\.|@[a-z]+[(:/]"
 )
 _STAND_IN = (
@@ -19,9 +19,10 @@ _PLAIN_WORDS = frozenset(
     b"postgres mysql redis foo bar baz current new old input field number boolean".split()
 )
 _PASSWORD_NAME = rb"(?i:passw(?:or)?d|passphrase|(?:\b|_)(?:pass|pwd?))\W*(?:str\w*\W*)?$"
+_KEY_NAME = rb"(?i)(?:api[_-]?key|client[_-]?secret|secret[_-]?key)\W*$"
 _PUBLIC_NAME = (
     rb"(?i)(?:page|next|continuation|sync|cursor|public|publishable|cache|idempotency|gpg|\bold)"
-    rb"[_-]?(?:token|key|pwd)\W*$"
+    rb"[_-]?(?:token|key|keytoken|pwd)\W*$"
 )
 _IDENTIFIER = rb"[!&*@:$-]?[A-Za-z_]+\d{0,3}(?:(?:\??\.|->|::|[_/:-])+(?:[A-Za-z]+\d{0,3}|\d))*"
 _SHORTEST_KEY = 12
@@ -44,9 +45,16 @@ def is_typed_password(value: bytes, _: bytes = b"") -> bool:
     )
 
 
-def is_bearer_token(value: bytes, _: bytes) -> bool:
-    is_long_run = len(value) >= 24 and value.isalnum()
-    return is_typed_password(value) and (is_long_run or _is_key(value))
+def is_bearer_token(value: bytes, before: bytes) -> bool:
+    if not is_typed_password(value):
+        return False
+    if re.search(rb"(?i)authorization\W+bearer $", before) and len(value) >= 20:
+        return not value.lower().startswith((b"access", b"token", b"api"))
+    return (len(value) >= 24 and value.isalnum()) or (_is_key(value) and not _is_code(value))
+
+
+def is_random_key(value: bytes, _: bytes) -> bool:
+    return len(value) >= 20 and looks_random(value)
 
 
 def is_flag_value(value: bytes, before: bytes) -> bool:
@@ -56,13 +64,19 @@ def is_flag_value(value: bytes, before: bytes) -> bool:
         return _is_key(value)
     # In prose, the flag is followed by the rest of its sentence.
     word = re.fullmatch(rb"([A-Za-z]+)[.,:;)]*", value)
-    return before[-1:] != b" " or not word or (len(word[1]) > 7 and not word[1].isupper())
+    if before.endswith(b", "):  # a variable in a list of arguments
+        return False
+    if before.endswith(b" ") and word:
+        return len(word[1]) > 7 and not re.search(
+            rb"^[A-Z]+$|(?:[ets]s|ed|ing|ion|ent|ter)$", word[1]
+        )
+    return True
 
 
 def is_variable_value(value: bytes, before: bytes) -> bool:
     """For `NAME=value`, as in a `.env` file or a shell."""
     is_quoted = before.endswith((b'"', b"'"))
-    is_code = not is_quoted and re.match(rb"=|[\w.]+[(\[]|[A-Za-z_.]+[,)]$", value)
+    is_code = not is_quoted and re.match(rb"=|[\w.]+[(\[](?:.*[)\],;])?$|[A-Za-z_.]+[,)]$", value)
     if is_code or not is_typed_password(value) or re.search(_PUBLIC_NAME, before):
         return False
     if re.search(_PASSWORD_NAME, before):
@@ -77,7 +91,8 @@ def is_quoted_value(value: bytes, before: bytes) -> bool:
     if not is_typed_password(value) or re.search(_PUBLIC_NAME, before):
         return False
     if not re.search(_PASSWORD_NAME, before):
-        return _is_key(value)
+        is_opaque = re.search(_KEY_NAME, before) and re.fullmatch(rb"[\w+=-]{16,}", value)
+        return _is_key(value) or bool(is_opaque and not re.search(_KEY_NAME, value))
     if re.search(rb"^\s|\s$|^[,+)]", value):  # the quote closed a string
         return False
     if _has_digit(value) and b" " not in value:
@@ -85,8 +100,8 @@ def is_quoted_value(value: bytes, before: bytes) -> bool:
     if re.search(rb"\bpass\W*$", before):  # as opposed to "fail"
         return False
     # Labels, messages and field names.
-    is_wording = not value.isascii() or re.search(rb"^[A-Z][a-z]*(?: |:?$)|[Pp]ass|PASS", value)
-    return len(value) >= 6 and not is_wording
+    is_wording = not value.isascii() or re.match(rb"[A-Z][a-z]*(?: |:?$)", value)
+    return len(value) >= 6 and not is_wording and not _names_a_password(value)
 
 
 def is_bare_value(value: bytes, before: bytes) -> bool:
@@ -96,15 +111,27 @@ def is_bare_value(value: bytes, before: bytes) -> bool:
     if re.search(_PUBLIC_NAME, before):
         return False
     if not re.search(_PASSWORD_NAME, before):
-        return _is_key(value) and not re.fullmatch(_IDENTIFIER, value)
+        return _is_key(value) and not re.fullmatch(_IDENTIFIER, value) and not _is_code(value)
     is_code = re.match(rb"[A-Za-z_]\w*(?:\.|->|::)[A-Za-z_]|(?i:pass|pw)[a-z_]*\d$", value)
     return len(value) >= 6 and not is_code and not re.fullmatch(rb"[\d.]+(?:%|m?s)|\d+/\d+", value)
 
 
 def is_setting_value(value: bytes, before: bytes) -> bool:
     """For a password in a connection string, or alone on a line of YAML or INI."""
-    is_code = re.search(rb"(?i:pass|hash)|[(\[]|\w\.[a-z]|[,;:){]$|^[A-Z][a-z]+\W?$|^&", value)
-    return len(value) >= 6 and is_typed_password(value, before) and not is_code
+    is_code = re.search(rb"(?i:hash)|[(\[]|\w\.[a-z]|[,;:){]$|^(?:[A-Z][a-z]+){1,2}\W?$|^&", value)
+    is_name = _names_a_password(value) or re.fullmatch(rb"[a-z]+(?:Token|Key|Secret)", value)
+    return len(value) >= 6 and is_typed_password(value, before) and not (is_code or is_name)
+
+
+def _names_a_password(value: bytes) -> bool:
+    """Like `newPassword`, and unlike `SuperSecretPassword`."""
+    return b"pass" in value.lower() and b"secret" not in value.lower()
+
+
+def _is_code(value: bytes) -> bool:
+    """Like `base64.decode` or `Ed25519PrivateKey`, whose digits make them look like keys."""
+    name = rb"[a-z][a-z_]+\d*(?:\.[A-Za-z_]+)+|[\w.]*(?:Key|Token|Secret|Credential)[A-Za-z]*"
+    return bool(re.fullmatch(name, value))
 
 
 def _is_key(value: bytes) -> bool:
