@@ -83,6 +83,8 @@ local function from_message(item, st)
   local kinds = table_or_empty(table_or_empty(item.internal_chat_message_metadata_passthrough).content_item_kinds)
   if item.role == "assistant" and kinds[1] ~= "compaction.summary" then
     local text = text_of(item.content)
+    -- The client has the model list the memories that it used, and hides that list.
+    text = text:find("</oai%-mem%-citation>%s*$", -40) and recall.trim(text:match("^(.*)<oai%-mem%-citation>") or text) or text
     return { { role = "assistant", text = text, key = st.turn and st.turn .. text } }
   elseif item.role ~= "user" then
     return nil
@@ -121,6 +123,18 @@ local function from_agent_message(item, st)
   return { { role = "tool_result", tool = "agent_message", text = payload } }
 end
 
+-- The commands that a script spells out. Some versions record no other trace of them.
+local function commands_in(script)
+  local commands = {}
+  for start in script:gmatch('exec_command%(%s*{%s*"?cmd"?%s*:%s*()"') do
+    local stop = start
+    repeat stop = script:find('["\\]', stop + (script:sub(stop, stop) == "\\" and 2 or 1))
+    until not stop or script:sub(stop, stop) == '"'
+    commands[#commands + 1] = stop and recall.json(script:sub(start, stop)) or nil
+  end
+  return commands[1] and table.concat(commands, "\n")
+end
+
 local function from_call(item, st)
   local id, name = item.call_id, item.name or "local_shell"
   local arguments = table_or_empty(item.action or recall.json(item.arguments))
@@ -141,6 +155,8 @@ local function from_call(item, st)
     end
   end
   if id then st.calls[id] = { is_patch = patch and true, is_script = name == "exec", shows_file = shows_file } end
+  if id and name == "exec" and not call.own then st.calls[id].commands = commands_in(call.text) end
+  if id and name == "write_stdin" then st.calls[id].process = tostring(arguments.session_id) end
   call.key = id
   return { call }
 end
@@ -153,7 +169,8 @@ local function unwrap(output)
   if not header_end then return output end
   local header = output:sub(1, header_end)
   local code = header:match("exited with code (%-?%d+)") or header:match("^Exit code: (%-?%d+)")
-  return output:sub(header_end + 1), tonumber(code) or (header:find("^Script failed") and 1)
+  return output:sub(header_end + 1), tonumber(code) or (header:find("^Script failed") and 1),
+    header:match("Process running with session ID (%d+)")
 end
 
 local function from_output(item, st)
@@ -161,13 +178,26 @@ local function from_output(item, st)
   local call = st.calls[id] or {}
   st.calls[id] = nil
   if call.is_answered then return nil end
-  local output, exit_code = unwrap(text_of(item.output))
+  local output, exit_code, process = unwrap(text_of(item.output))
   local result = shell_result(id, output, exit_code, call.shows_file)
   if call.is_patch and not output:find("^Success") then result.error = true end
   if call.is_script and not result.error and st.script_output > 0 and #output <= st.script_output then
     result.text = ""
   end
   result.key = item.call_id and id .. "output"
+  if call.commands and st.script_output == 0 then
+    local command = shell_call("exec_command", id .. "command", call.commands, st.cwd)
+    command.key, command.files = command.call, nil
+    local answer = { role = "tool_result", call = command.call, text = output, error = result.error }
+    answer.key, result.text, result.error = id .. "answer", "", false
+    return { command, answer, result }
+  end
+  -- A command's outcome is known only once a later poll, or its own event, sees it end.
+  if process and not call.process then
+    st.running[process], result.call, result.tool = id, nil, "exec_command"
+  elseif exit_code and st.running[call.process or ""] then
+    result.call, st.running[call.process] = st.running[call.process], nil
+  end
   return { result }
 end
 
@@ -274,7 +304,7 @@ end
 local function read_record(record, st)
   local item = record.payload or record -- the oldest rollouts have no envelope
   if not st.calls then
-    st.calls, st.prompts_in_turn = {}, 0
+    st.calls, st.running, st.prompts_in_turn = {}, {}, 0
     st.id = st.name:match("%d%d%-(%x+%-%x+%-%x+%-%x+%-%x+)[._]") or st.basename
     if record.type == "session_meta" or record.id and not record.type then
       return read_header(item, record.timestamp, st)

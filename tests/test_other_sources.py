@@ -89,8 +89,11 @@ def test_goose(home):
     ):
         row = (role, json.dumps([block]))
         db.execute("INSERT INTO messages VALUES (NULL, '20260301_1', ?, ?, 1772359200)", row)
+    db.execute(
+        "UPDATE messages SET content_json = replace(content_json, 'them', CAST(x'e9' AS TEXT))"
+    )
     assert told(home, "goose:20260301_1") == [
-        ("user", "list them"),
+        ("user", "list \ufffd"),
         ("tool_call", "ls"),
         ("tool_result", "a.py"),
     ]
@@ -158,8 +161,8 @@ def test_obsidian(home):
     assert "obsidian.json" in home.run("plugin", "install", "obsidian").stdout
     (found,) = listed(home, "obsidian")
     assert (found["title"], found["kind"], found["project"]) == ("Sea cows", "note", str(vault))
-    reopened = home.run("resume", found["id"], "--print", status=None)
-    assert "%2FMy%20Vault%2Fa%20b.md" in reopened.stdout + reopened.stderr
+    opening = home.run("resume", found["id"], "--print").stdout
+    assert "open 'obsidian://open?path=" in opening and "%2FMy%20Vault%2Fa%20b.md" in opening
     assert [hit["line"] for hit in home.search("graze")] == [6]
     assert home.search("sirenia")
     os.utime(path, (2e9, 2e9))
@@ -244,6 +247,13 @@ def test_a_second_location(home, given):
     home.run("sources", "remove", "claude", "--dir", given)
     home.write(f"laptop/.claude/projects/-project/{chat.name}.jsonl", chat.line("user", "narwhal"))
     assert [event["text"] for event in home.events(chat.id)] == ["about manatees"]
+
+
+def test_a_removed_location_takes_its_problems_along(home):
+    home.write("old/a.jsonl", "text".encode("utf-16"))
+    home.run("sources", "add", "claude", "--dir", "old", status=1)
+    home.run("sources", "remove", "claude", "--dir", "old")
+    home.run("doctor")
 
 
 def test_a_removed_source_keeps_its_data(home):

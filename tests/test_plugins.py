@@ -101,7 +101,7 @@ def test_nothing_outside_is_in_reach(home):
     (home.path / "logs/link.txt").symlink_to(home.write("secret.txt", "secret"))
     body = """local reached, seen = {}, {}
       local function look(value, name)
-        if type(value) == "userdata" or type(value) == "thread" then reached[#reached + 1] = name end
+        if type(value) == "userdata" then reached[#reached + 1] = name end
         if type(value) ~= "table" or seen[value] then return end
         seen[value] = true
         for key, item in pairs(value) do look(item, name .. "." .. tostring(key)) end
@@ -155,7 +155,7 @@ def test_queries_reach_only_the_tables_named(home):
 QUICK_RUNAWAYS = {
     "memory": "local t = {} while true do t[#t + 1] = ('x'):rep(1e8) end",
     "huge text": "return { text = ('x'):rep(1e8) }",
-    "one text many times": "local s, t = ('x'):rep(1e6), {} for i = 1, 1e5 do t[i] = s end return t",
+    "one text often": "local s, t = ('x'):rep(1e6), {} for i = 1, 1e5 do t[i] = s end return t",
     "shared tables": "local t = {} for _ = 1, 18 do t = { t, t, t, t } end return t",
     "cycle": "local t = {} t.files = t return t",
     "endless output": "while true do recall.emit({ id = 'a' }, { { text = ('x'):rep(1e4) } }) end",

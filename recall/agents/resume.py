@@ -3,6 +3,7 @@
 import os
 import shlex
 import signal
+import sys
 from typing import NamedTuple, NoReturn
 
 from recall.errors import RecallError
@@ -11,6 +12,9 @@ from recall.processes import external_environment
 from recall.records import Session
 from recall.store import sessions
 from recall.store.database import Store
+
+# A link can come from an imported backup, and other schemes can run anything.
+_OPENED_LINKS = ("https://", "obsidian://open?", "cursor://anysphere.cursor-deeplink/composer/")
 
 
 class Resumption(NamedTuple):
@@ -29,6 +33,9 @@ def prepare(store: Store, session: Session) -> Resumption:
         seen.add(session.parent)
         parents = [s for s in sessions.matching(store, session.parent) if s.id == session.parent]
         session = parents[0] if parents else session
+    if link := _link(session):
+        opener = "open" if sys.platform == "darwin" else "xdg-open"
+        return Resumption(session._replace(project=None), [opener, link])
     if command := session.resume_command:
         return Resumption(session, command)
     if session.link:
@@ -36,6 +43,14 @@ def prepare(store: Store, session: Session) -> Resumption:
     if session.source_gone:
         raise _refusal(session, "its transcript is gone, and only recall still has it")
     raise _refusal(session, f"the {session.source} plugin has no command that reopens it")
+
+
+def _link(session: Session) -> str | None:
+    """A link that is safe to open. Some plugins give one as their `resume` template."""
+    from urllib.parse import quote
+
+    link = session.link or (session.resume_template or "").replace("{id}", quote(session.native_id))
+    return link if link.startswith(_OPENED_LINKS) else None
 
 
 def start(resumption: Resumption) -> NoReturn:

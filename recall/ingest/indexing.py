@@ -140,6 +140,8 @@ class _Indexer:
         jobs = [job for changed in found for job in changed.jobs]
         gone = [unit for changed in found for unit in changed.gone]
         afterwards = [batch for changed in found for batch in changed.afterwards]
+        if abandoned := [unit for changed in found for unit in changed.abandoned]:
+            units.abandon(self._store.history, abandoned)
         batches = chain(self._with_progress(jobs), afterwards)
         has_more = bool(jobs or gone or afterwards)
         while has_more:

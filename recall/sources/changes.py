@@ -61,8 +61,11 @@ def find_under(roots: list[Root], look: Look, store: Store | None) -> Changes:
             changes.jobs.append(job)
     changes.jobs.sort(key=lambda job: job.unit)
     for path, in_file in known.items():
-        if left := [unit.row for unit in in_file.values() if not unit.gone]:
-            changes.gone += [] if _is_there(path, look) else left
+        left = [unit for unit in in_file.values() if not unit.gone]
+        if left and _is_there(path, look):
+            changes.abandoned += [unit.row for unit in left if unit.stamp or unit.troubled]
+        else:
+            changes.gone += [unit.row for unit in left]
     return changes
 
 

@@ -64,6 +64,7 @@ class Changes:
     def __init__(self) -> None:
         self.jobs: list[Job] = []
         self.gone: list[int] = []
+        self.abandoned: list[int] = []  # units in places no longer read
         self.afterwards: list[Batch] = []  # true only once the jobs are stored
         self.watched: dict[str, int] = {}
         self.watch_seconds = float("inf")

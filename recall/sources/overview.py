@@ -61,8 +61,8 @@ def places_of(store: Store, plugin: Plugin) -> list[str]:
 def describe_places(places: list[str]) -> str:
     """Of the many folders that an editor may use, those in use say enough."""
     present = [place for place in places if place == KNOWN_PROJECTS or os.path.exists(place)]
-    shown = present or places[:2]
-    rest = "" if present or len(places) <= 2 else f" and {plural(len(places) - 2, 'other place')}"
+    shown = present or places[:1]
+    rest = "" if present or len(places) < 2 else f" and {plural(len(places) - 1, 'other place')}"
     return ", ".join(map(abbreviate, shown)) + rest if shown else "no place yet"
 
 

@@ -2,9 +2,9 @@
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple, TypeVar
 
 import apsw
 import xxhash
@@ -12,6 +12,8 @@ import xxhash
 from recall.errors import PluginError
 from recall.paths import data_path
 from recall.store.connection import reading_uri, uri
+
+Value = TypeVar("Value")
 
 _BUSY_MS = 500
 _MAX_VALUE_BYTES = 128 << 20
@@ -113,14 +115,20 @@ class ForeignDatabase:
 
     def records(self, sql: str, values: Any) -> tuple[list[dict[str, Any]], int]:
         """Rows by column name, and their size in bytes."""
+        return self._despite_bad_text(self._records, sql, values)
+
+    def fingerprint(self, sql: str, values: Any) -> tuple[str, int]:
+        """A hash of the rows, and their size in bytes."""
+        return self._despite_bad_text(self._fingerprint, sql, values)
+
+    def _records(self, sql: str, values: Any) -> tuple[list[dict[str, Any]], int]:
         found, size = [], 0
         names: list[str] = []
         for size, row in self._limited(sql, values, names):  # noqa: B007
             found.append(dict(zip(names, row, strict=True)))
         return found, size
 
-    def fingerprint(self, sql: str, values: Any) -> tuple[str, int]:
-        """A hash of the rows, and their size in bytes."""
+    def _fingerprint(self, sql: str, values: Any) -> tuple[str, int]:
         digest, size = xxhash.xxh3_64(), 0
         with self._explained():
             for row in self._execute(sql, values):
@@ -131,6 +139,30 @@ class ForeignDatabase:
                 if self._is_over_limit():
                     raise apsw.InterruptError
         return digest.hexdigest(), size
+
+    def _despite_bad_text(self, read: Callable[[str, Any], Value], sql: str, values: Any) -> Value:
+        """APSW refuses a text cell that is not UTF-8, so such a query is run again for bytes."""
+        try:
+            return read(sql, values)
+        except PluginError as error:
+            if not isinstance(error.__cause__, UnicodeDecodeError):
+                raise
+        names: list[str] = []
+
+        def note_names(cursor: apsw.Cursor, *_: Any) -> bool:
+            names.extend(name for name, _ in cursor.get_description())
+            return False  # so that it is not run
+
+        cursor = self._db.cursor()
+        cursor.exec_trace = note_names
+        with suppress(apsw.ExecTraceAbort):
+            cursor.execute(sql, values)
+        cells = [f"c{number}" for number in range(len(names))]
+        as_bytes = ", ".join(
+            f"iif(typeof({cell}) = 'text', CAST({cell} AS BLOB), {cell}) AS {_identifier(name)}"
+            for cell, name in zip(cells, names, strict=True)
+        )
+        return read(f"WITH q ({', '.join(cells)}) AS ({sql}) SELECT {as_bytes} FROM q", values)
 
     def highest_mark(self, sql: str) -> Any:
         """The highest value in the second column of a `changed` query."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import apsw
 
 from recall.store import marks
-from recall.store.connection import column, rows, value
+from recall.store.connection import column, number_list, rows, value
 from recall.store.database import Store
 from recall.store.incoming import Batch, UnitName
 from recall.store.scope import Scope
@@ -67,10 +67,20 @@ def barren_files(store: Store, source: str) -> list[str]:
     """The files of a source's first reader, if not one of them gave a session."""
     return column(
         store.history,
-        "SELECT DISTINCT path FROM units WHERE source = ?1 AND reader = 0 AND NOT gone"
-        " AND path NOT IN (SELECT path FROM units WHERE id IN withheld_units) AND NOT EXISTS (SELECT 1 FROM units JOIN session_units ON unit = id"
+        "SELECT DISTINCT path FROM units WHERE source = ?1 AND reader = 0 AND stamp IS NOT NULL"
+        " AND path NOT IN (SELECT path FROM units WHERE id IN withheld_units)"
+        " AND NOT EXISTS (SELECT 1 FROM units JOIN session_units ON unit = id"
         "  WHERE source = ?1 AND reader = 0 AND NOT gone)",
         (source,),
+    )
+
+
+def abandon(db: apsw.Connection, unit_rows: list[int]) -> None:
+    """For units that no reader looks at any more. Should one again, they are read again."""
+    db.execute(
+        "UPDATE units SET problem = NULL, bad_lines = 0, stamp = NULL"
+        " WHERE id IN (SELECT value FROM json_each(?))",
+        (number_list(unit_rows),),
     )
 
 
@@ -142,7 +152,8 @@ def file_counts(store: Store) -> dict[str, int]:
     return dict(
         rows(
             store.history,
-            "SELECT source, count(DISTINCT path) FROM units WHERE NOT gone GROUP BY 1",
+            "SELECT source, count(DISTINCT path) FROM units"
+            " WHERE NOT gone AND coalesce(stamp, problem) IS NOT NULL GROUP BY 1",
         )
     )
 

@@ -16,7 +16,7 @@ def run(args: argparse.Namespace, terminal: Terminal) -> None:
     with terminal.current_store() as store:
         session, _ = transcript.parse_reference(store, args.id)
         resumption = resume.prepare(store, session)
-    if resumption.session != session:
+    if resumption.session.row != session.row:
         terminal.notice(f"that is a subagent, so this is its parent, {resumption.session.id}")
     if args.print:
         print(sanitise(resumption.as_shell_line()))
