@@ -42,12 +42,13 @@ def explain(record, state):
     return "within one turn"
 
 
-def groups(record, state):
+def groups(record, history):
     yield "all whole copies"
     if record.action == "snapshot":
         yield "the client's pre-edit copies"
     else:
-        where = "the same" if record.session == state.base.session else "a later"
+        previous = history.records[history.records.index(record) - 1]
+        where = "the same" if record.session == previous.session else "a later"
         yield from ("reads", f"reads in {where} session")
 
 
@@ -64,7 +65,7 @@ def main(source, is_listed):
             for history, record, state, predicted, actual in checks(store):
                 agrees = lines.plain(predicted.text) == lines.plain(actual)
                 is_exact = predicted.certainty == "exact"
-                for name in groups(record, state):
+                for name in groups(record, history):
                     tallies[name][is_exact, agrees] += 1
                 if is_exact and not agrees:
                     causes[explain(record, state)] += 1
