@@ -79,6 +79,7 @@ def test_edits_made_together_do_not_see_each_other():
         "uv run ruff check --fix",
         "python -m black src",
         "npm run format",
+        "pnpm black .",
         "./unknown-tool src/app.py",
     ],
 )

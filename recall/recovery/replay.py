@@ -117,10 +117,11 @@ def _glimpsed(state: State, record: Record, shown: str) -> State:
         state = State()
     known = state.text or ""
     text, agrees = lines.overlay(known, shown, int(record.details.get("first_line", 1)))
+    total = int(record.details.get("total_lines", 0))
     if state.is_partial:
-        total = int(record.details.get("total_lines", 0))
         return state._replace(text="".join(lines.padded(lines.split(text), total)))
-    if agrees and text == known and not record.details.get("changed"):
+    is_as_long = total in (0, known.count("\n"), len(lines.split(known)))
+    if agrees and is_as_long and text == known and not record.details.get("changed"):
         return state
     reason = "part of it was seen to have been changed by something else"
     return state._replace(text=text).doubting(record, reason)
