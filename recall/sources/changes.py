@@ -15,7 +15,8 @@ from recall.store.units import Unit
 
 # Beyond these numbers, a query checks only the folders, the newest files and their side files. The
 # rest wait for the next thorough check, or for the watch list to expire.
-_WATCHED_FILES = 10_000
+_WATCHED_LOGS = 10_000
+_WATCHED_DOCUMENTS = 1_000
 _WATCHED_SIDE_FILES = 600
 _PARTIAL_WATCH_SECONDS = 300
 _LOCKED_SECONDS = 1
@@ -102,7 +103,8 @@ def _files(roots: list[Root], look: Look, changes: Changes) -> list[Found]:
 
         return git.repositories(roots, changes.watched)
     walk = Walk(roots, look.reader)
-    newest = sorted(walk.files, key=lambda file: -file.modified)[:_WATCHED_FILES]
+    room = _WATCHED_DOCUMENTS if look.reader.kind == "file" else _WATCHED_LOGS
+    newest = sorted(walk.files, key=lambda file: -file.modified)[:room]
     changes.watched = walk.folders | {file.path: file.stamp for file in newest}
     if len(newest) < len(walk.files):
         changes.watch_seconds = _PARTIAL_WATCH_SECONDS
