@@ -16,7 +16,7 @@ WITH_A_NEXT_FORMAT = """
 from recall.store import history_schema as h
 h._STEPS += ('''
 UPDATE events SET time = time + 1;
-CREATE TABLE later AS SELECT * FROM blocks;
+CREATE TABLE later AS SELECT id, time FROM events;
 UPDATE events SET time = time - 1;
 ''',)
 h.VERSION += 1
