@@ -101,7 +101,11 @@ local function read_of(path, text, first_line, whole)
 end
 
 local function structured_read(file)
-  return read_of(file.filePath, file.content, file.startLine, file.startLine == 1 and file.numLines == file.totalLines)
+  local whole = file.startLine == 1 and file.numLines == file.totalLines
+  local read = read_of(file.filePath, file.content, file.startLine, whole)
+  -- The client counts the empty piece after a final newline as a line.
+  read.details.total_lines = not whole and file.totalLines and file.totalLines - 1 or nil
+  return read
 end
 
 -- Subagents' reads have only the numbered text. One that stops short of its limit reached the end.

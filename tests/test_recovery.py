@@ -88,7 +88,10 @@ def test_an_ambiguous_path_lists_its_candidates_and_a_relative_one_picks(home):
 
 def test_partial_reads_keep_their_line_numbers(home):
     read(home.claude(), "c\nd", first=3, total=9)
-    assert rebuilt(home) == ("[lines 1-2 were never seen]\nc\nd", "approximate")
+    assert rebuilt(home) == (
+        "[lines 1-2 were never seen]\nc\nd\n[lines 5-8 were never seen]\n",
+        "approximate",
+    )
     assert home.run("file", "main.py:3-3").stdout == "c\n"
 
 
@@ -96,6 +99,7 @@ def test_partial_reads_keep_their_line_numbers(home):
     ("event", "content", "certainty"),
     [
         (lambda s: read(s, "two", first=2, total=4), "one\ntwo\nthree\n", "exact"),
+        (lambda s: read(s, "two", first=2, total=9), "one\ntwo\nthree\n", "approximate"),
         (lambda s: read(s, "TWO", first=2, total=4), "one\nTWO\nthree\n", "approximate"),
         (lambda s: edit(s, "  two  \n", "2\n"), "one\n2\nthree\n", "approximate"),
         (lambda s: edit(s, "four", "4"), "one\ntwo\nthree\n", "approximate"),
