@@ -129,6 +129,12 @@ def test_a_search_recorded_in_a_transcript_is_not_found(home):
     assert [hit["session"] for hit in home.search("marmot")] == [answer.id]
 
 
+def test_an_agent_does_not_find_its_own_live_context(home, monkeypatch):
+    earlier, own = home.claude().user("a numbat"), home.claude().user("find the numbat")
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", own.name)
+    assert [hit["session"] for hit in home.search("numbat")] == [earlier.id]
+
+
 def test_search_db_comes_back_after_being_deleted(home):
     home.claude().user("a tapir")
     before = home.search("tapir")

@@ -1,6 +1,7 @@
 import argparse
 
 from recall import times
+from recall.agents import caller
 from recall.cli import options, output, rows
 from recall.cli.terminal import Terminal
 from recall.errors import UsageError
@@ -45,12 +46,20 @@ def find(
     if not text.strip():
         raise UsageError("what to search for is missing. Try: recall import cycle")
     filters = options.filters_from(args)
+    if (
+        not filters.session
+    ):  # run by an agent, a search must not just find the question it was asked
+        filters = filters._replace(
+            live_context=caller.live_context(store, caller.of_command(store))
+        )
     results = search(
         store, text, filters._replace(conversations_only=conversations_only), terminal,
         mode=args.mode, limit=args.limit, offset=args.offset, every_hit=every_hit,
     )  # fmt: skip
     if not results.hits and sessions.any_stored(store):
-        terminal.notice("nothing found" + (" under these filters" if any(filters) else ""))
+        terminal.notice(
+            "nothing found" + (" under these filters" if any(options.filters_from(args)) else "")
+        )
     return results
 
 
