@@ -382,7 +382,7 @@ end
 
 local function read_record(record, st)
   if not st.id then begin(st) end
-  if st.is_warmup or record.type == "progress" and not record.isSidechain then return nil end
+  if st.is_warmup then return nil end
   note_title(record, st)
   st.project = st.project or record.cwd
   if record.snapshot or record.backup then return from_backups(record, st) end
@@ -452,6 +452,10 @@ return {
       side_files = {
         "{dir}/*/tool-results/*", "{dir}/../tool-results/*", "{dir}/../../../tool-results/*",
         "{home}/file-history/*/*",
+      },
+      ignore_types = {
+        "progress", "queue-operation", "last-prompt", "api-request", "api-request-blob", "api-request-shape",
+        "api-request-route", "call-started", "tools-used", "mode", "permission-mode",
       },
       fields = {
         "type", "subtype", "uuid", "parentUuid", "timestamp", "sessionId", "requestSessionId", "cwd",

@@ -75,6 +75,7 @@
 ---@field skip? recall.Names
 ---@field members? recall.Names
 ---@field fields? string[]
+---@field ignore_types? string[]
 ---@field side_files? string[]
 ---@field rank? integer
 ---@field uses_projects? boolean

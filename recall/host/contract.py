@@ -78,6 +78,7 @@ def _reader(sandbox: Sandbox, table: Any) -> Reader:
         skipped=_texts(fields, "skip"),
         members=_texts(fields, "members"),
         fields=_texts(fields, "fields"),
+        ignored_types=_texts(fields, "ignore_types"),
         side_files=side_files,
         rank=_one(fields, "rank", 0),
         uses_projects=_one(fields, "uses_projects", False) or PROJECT in "".join(roots),

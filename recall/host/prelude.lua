@@ -47,6 +47,9 @@ for name in pairs(host) do
 end
 assert(load(library, "=recall", "t"))(recall, private)
 
+-- Nearly every table is garbage by the next line.
+collectgarbage("generational")
+
 string.dump = nil -- reachable through any string, so it goes from the library itself
 
 local environment = {

@@ -38,6 +38,7 @@ class _LineRun:
         self._on_record, self._on_line = table["record"], table["line"]
         job = reading.job
         self._decoder = decoding.decoder_for(tuple(job.reader.fields))
+        self._ignored_types = job.reader.ignored_types
         self._events: list[NewEvent] = []
         self._state = self._sandbox.to_lua(self._resume() | reading.file_fields())
 
@@ -80,13 +81,17 @@ class _LineRun:
 
     def _feed_records(self, line: bytes) -> None:
         records, is_all = self._decoder.records(line)
+        is_one = is_all and len(records) == 1 and type(records[0]) is dict
+        if is_one and records[0].get("type") in self._ignored_types:
+            return
         try:
             tables = [self._sandbox.to_lua(record) for record in records if type(record) is dict]
         except OverflowError:
             records, is_all = decoding.salvage(line.decode(errors="replace"))
             tables = [self._sandbox.to_lua(record) for record in records if type(record) is dict]
         for table in tables:
-            self._feed(self._on_record, table, len(line))
+            if is_one or table["type"] not in self._ignored_types:
+                self._feed(self._on_record, table, len(line))
         if not is_all or len(tables) < len(records):
             self._reading.note_bad_line("not a JSON record")
         elif not decoding.is_utf8(line):

@@ -42,11 +42,12 @@ class Normaliser:
         self._source = source
         self._redactor = redactor
         self._modified = modified
+        self._name = lru_cache(maxsize=1024)(redactor.redact_value)  # tools and paths recur
 
     def event(self, message: Message, session: SessionFields, line: int | None) -> NewEvent | None:
         memory = self.memory
         event_type, tool = message.type_and_tool()
-        tool = tool and self._redactor.redact_value(tool)
+        tool = tool and self._name(tool)
         call = None if message.call is None else _hash(str(message.call).encode()) >> 24
         shell = message.command is not None
         own, called_path = message.own, None
@@ -107,10 +108,13 @@ class Normaliser:
         details = dict(sorted(record.details.items()))
         if record.to:
             details["to"] = _absolute(record.to, folder)
+        safe = {
+            self._name(name): self._name(v) if type(v) is str else v for name, v in details.items()
+        }
         return NewChange(
-            self._redactor.redact_value(path),
+            self._name(path),
             record.action,
-            msgspec.json.encode(self._redactor.redact_value(details)).decode() if details else None,
+            msgspec.json.encode(safe).decode() if safe else None,
             None if record.old is None else record.old.encode(),
             None if record.text is None else record.text.encode(),
         )

@@ -16,6 +16,7 @@ class Reader(NamedTuple):
     skipped: list[str]  # globs on folders' names
     members: list[str]  # globs on the names in a zip archive
     fields: list[str]
+    ignored_types: list[str]
     side_files: list[str]
     rank: int
     uses_projects: bool
