@@ -210,3 +210,12 @@ def test_the_store_grows_with_new_text_and_not_with_the_number_of_runs(home):
             stored = index(home.data)
     assert len(stored[session.id]) == 61
     assert size() < before * 1.5 + 200_000
+
+
+def test_a_note_reads_the_same_with_any_line_ends(home):
+    for name, end in (("unix", "\n"), ("windows", "\r\n"), ("classic", "\r")):
+        home.write(f"notes/{name}.md", end.join(["---", "title: Deploys", "---", "# A", "wombat"]))
+    home.run("sources", "add", "obsidian", "--dir", home.path / "notes")
+    notes = home.results("sessions", "--all")
+    assert [note["title"] for note in notes] == ["Deploys"] * 3
+    assert [texts(home, note["id"])[-1] for note in notes] == ["# A\nwombat"] * 3

@@ -53,7 +53,7 @@ def _read_document(reading: UnitReading, table: Any, file: IO[bytes], size: int)
     if not table["file"]:
         _feed_elements(reading, table["record"], content)
         return
-    text = bytes(content)
+    text = bytes(content).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if not decoding.is_utf8(text):
         reading.note_bad_line(NOT_UTF8)
         text = text.decode(errors="replace").encode()

@@ -6,7 +6,7 @@ import msgspec
 
 from recall.errors import PluginError
 from recall.host import decoding
-from recall.host.limits import RunawayError
+from recall.host.limits import RunawayError, allow_time
 from recall.ingest.normalise import Memory
 from recall.ingest.unit_reading import UnitReading
 from recall.sources.lines import MAX_LINE_BYTES, NOT_UTF8, LineReader, open_source
@@ -27,7 +27,8 @@ def read(reading: UnitReading, table: Any) -> None:
     with open_source(reading.job.unit.path) as file:
         decoding.refuse_wide_text(file.read(8))
         file.seek(0)
-        _LineRun(reading, table, LineReader(file)).run()
+        # Time spent passing over bytes is not the plugin's.
+        _LineRun(reading, table, LineReader(file, allow_time)).run()
 
 
 class _LineRun:

@@ -22,7 +22,9 @@ def open_source(path: str) -> IO[bytes]:
 class LineReader:
     """`offset`, `newlines` and `digest` describe all that has been handed out."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: IO[bytes], on_skip: Callable[[], None]) -> None:
+        """`on_skip` is called for each chunk that is passed over, which may be gigabytes."""
+        self._on_skip = on_skip
         self._file = file
         self._hash = xxhash.xxh3_64()
         self.offset = 0
@@ -38,6 +40,7 @@ class LineReader:
             chunk := self._file.read(min(_CHUNK, offset - self.offset))
         ):
             self._take(chunk)
+            self._on_skip()
         if (self.offset, self.digest) == (offset, digest):
             self.newlines = newlines
             return True
@@ -68,6 +71,7 @@ class LineReader:
     def _skip_rest_of(self, piece: bytes) -> None:
         while piece:
             self._take(piece)
+            self._on_skip()
             if piece.endswith(b"\n"):
                 self.newlines += 1
                 return
