@@ -1,0 +1,1 @@
+"""The interactive browser. Only `recall browse` imports it."""
