@@ -251,7 +251,7 @@ async def test_the_list_grows_as_the_cursor_nears_its_end(home):
 
 @piloted
 async def test_copies_the_message_id_handoff_and_command(home, examples, monkeypatch):
-    async with browsing("cycle") as user:
+    async with browsing("comes from the logging middleware") as user:
         await user.choose("ctrl+y", "")
         assert user.app.clipboard.startswith("The import cycle comes from")
         await user.choose("ctrl+y", "handoff")

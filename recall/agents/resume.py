@@ -53,20 +53,26 @@ def _link(session: Session) -> str | None:
     return link if link.startswith(_OPENED_LINKS) else None
 
 
-def start(resumption: Resumption) -> NoReturn:
-    """Become the agent. No shell is involved. The store must be closed, the terminal restored."""
+def locate(resumption: Resumption) -> str:
+    """The agent's program. Raises if it, or the session's folder, is missing."""
     from shutil import which
 
     session, command = resumption
-    # Looked up before changing folder, so that the project cannot supply the program.
     program = which(command[0])
     if not program:
         raise _refusal(session, f"`{command[0]}` is not on PATH")
-    program = os.path.abspath(program)
+    if session.project and not os.path.isdir(session.project):
+        raise _refusal(session, f"its folder {abbreviate(session.project)} is gone")
+    return os.path.abspath(program)
+
+
+def start(resumption: Resumption) -> NoReturn:
+    """Become the agent. No shell is involved. The store must be closed, the terminal restored."""
+    session, command = resumption
+    # Looked up before changing folder, so that the project cannot supply the program.
+    program = locate(resumption)
     environment = external_environment()
     if session.project:
-        if not os.path.isdir(session.project):
-            raise _refusal(session, f"its folder {abbreviate(session.project)} is gone")
         os.chdir(session.project)
         environment["PWD"] = os.getcwd()
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and exec would too

@@ -25,6 +25,8 @@ def render(store: Store, event: Event, width: int, is_open: bool) -> list[Strip]
         body = _message(event, width)
     elif event.type == "tool_call" and (changes := diffs.of_event(store, event.row)):
         body = [row for change in changes for row in _edit(event, change, width, is_open)]
+        if is_open and any(change.action == "write" for change in changes):
+            body += _aside(event, width, is_open)  # a match may be in what the diff leaves out
     else:
         body = _aside(event, width, is_open)
     return rewound + body if event.branch else body

@@ -41,7 +41,7 @@ class Finder(SessionScreen[None]):
 
     def __init__(self, request: Request, found: Listing) -> None:
         super().__init__()
-        self.box = Box(request.text, "search by words or by meaning")
+        self.box = Box("search by words or by meaning")
         self.rows = Rows(self._draw_entry)
         self.request, self.listing = request, found
         self._limit = PAGE
@@ -69,6 +69,7 @@ class Finder(SessionScreen[None]):
         )  # fmt: skip
 
     def on_mount(self) -> None:
+        self.box.insert_text_at_cursor(self.request.text)
         self._fill(self.listing, 0)
         self.call_after_refresh(self._begin)
 

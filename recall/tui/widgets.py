@@ -39,8 +39,8 @@ class Box(Input):
         Binding("alt+backspace", "delete_left_word"),
     ]
 
-    def __init__(self, text: str = "", placeholder: str = "") -> None:
-        super().__init__(text, placeholder, select_on_focus=False)
+    def __init__(self, placeholder: str) -> None:
+        super().__init__(placeholder=placeholder, select_on_focus=False)
         self.compact = True
         self.cursor_blink = False
 
