@@ -17,7 +17,7 @@ from recall.background.work import Worker
 from recall.embedding import models
 from recall.errors import BusyError, RecallError
 from recall.paths import data_path
-from recall.processes import start_detached
+from recall.processes import program_file, start_detached
 from recall.sources import stamps
 from recall.store.database import Store
 
@@ -64,7 +64,7 @@ class _Server:
         self._watcher = Watcher(on_news=self._worker.wake)
         self._is_dismissed = False
         self._last_used = time.monotonic()
-        self._program = sys.executable if getattr(sys, "frozen", False) else recall.__file__
+        self._program = program_file()
         self._program_stamp = stamps.of_path(self._program)
 
     def run(self) -> None:
