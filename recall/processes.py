@@ -46,11 +46,13 @@ def external_environment() -> dict[str, str]:
 
 def start_detached(*arguments: str) -> None:
     """Run recall in a session of its own, so that it outlives the caller and holds no pipe."""
+    # Not os.posix_spawn: conda's and uv's Pythons are built without its `setsid`.
+    from subprocess import DEVNULL, Popen
+
     launcher = _launcher()  # after an upgrade, it starts the new version
     is_installed = launcher and os.access(launcher, os.X_OK)
     command = launcher_command(*arguments) if is_installed else own_command(*arguments)
-    null = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
-    os.posix_spawn(command[0], command, os.environ, file_actions=null, setsid=True)
+    Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
 
 
 def core_count() -> int:
