@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from recall.insights import trigger
 from recall.processes import start_detached
 
 Event = dict[str, Any]
@@ -19,8 +20,15 @@ def _save_history(event: Event) -> None:
     start_detached("_catch_up", "thorough")
 
 
+def _count_prompt(event: Event) -> None:
+    trigger.count_prompt()
+
+
 # By the event's name. Any other event, or none, just saves history.
-_HANDLERS: dict[str, Callable[[Event], None]] = {"SessionEnd": _save_history}
+_HANDLERS: dict[str, Callable[[Event], None]] = {
+    "SessionEnd": _save_history,
+    "UserPromptSubmit": _count_prompt,
+}
 
 
 def run() -> None:

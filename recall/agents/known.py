@@ -5,8 +5,9 @@ import shutil
 import sys
 from typing import NamedTuple
 
-from recall.agents.parts import Copy, Hook, Part, Server
+from recall.agents.parts import Copy, Hook, Part, Pointer, Server, Switch
 from recall.errors import UsageError
+from recall.insights.trigger import EVERY, switch_path
 
 _SKILL = "skills/recall-past-sessions/SKILL.md"
 _COMMANDS = "packaging/claude-plugin/commands"
@@ -62,6 +63,20 @@ def named(typed: list[str]) -> list[Agent]:
     return [agents[name] for name in dict.fromkeys(names)]
 
 
+def with_synthesis(agents: list[Agent], *, alone: bool = False) -> list[Agent]:
+    """The same agents, with the parts that spend the user's tokens added to Claude Code's."""
+    folder = _folder("CLAUDE_CONFIG_DIR", "~/.claude")
+    parts: list[Part] = [
+        Hook(f"{folder}/settings.json", "UserPromptSubmit"),
+        Pointer(f"{folder}/CLAUDE.md"),
+        Switch(switch_path(), f"automatic runs of `recall synthesize`, every {EVERY} prompts"),
+    ]
+    return [
+        agent._replace(parts=([] if alone else agent.parts) + parts * (agent.name == "claude"))
+        for agent in agents
+    ]
+
+
 def _folder(variable: str, default: str) -> str:
     return os.path.abspath(os.path.expanduser(os.environ.get(variable) or default))
 
@@ -71,12 +86,14 @@ def _skill(folder: str) -> Copy:
 
 
 def _claude_parts(folder: str) -> list[Part]:
-    command = "search-history"
     return [
         Server(f"{_folder('CLAUDE_CONFIG_DIR', '~')}/.claude.json", defaults=(("type", "stdio"),)),
         Hook(f"{folder}/settings.json", "SessionEnd"),
         _skill(folder),
-        Copy(f"{folder}/commands/{command}.md", f"{_COMMANDS}/{command}.md", f"/{command}"),
+        *(
+            Copy(f"{folder}/commands/{command}.md", f"{_COMMANDS}/{command}.md", f"/{command}")
+            for command in ("search-history", "synthesize")
+        ),
     ]
 
 

@@ -1,15 +1,17 @@
 """The things that set-up adds to an agent's files. Each can add itself to a text, and leave it."""
 
 import os
+import re
 import shlex
 from typing import Any, NamedTuple, Protocol
 
 from recall.agents.documents import Document, Path, open_document
-from recall.paths import bundled_path, data_path
+from recall.paths import abbreviate, bundled_path, data_path
 from recall.processes import launcher_command
 
 SERVER_NAME = "recall"
 _MARK = "<!-- Written by `recall setup`, which may replace or remove this file."
+_BLOCK_START, _BLOCK_END = "<!-- recall:begin -->", "<!-- recall:end -->"
 _HOOK_SECONDS = 10
 
 
@@ -172,3 +174,46 @@ class Copy(NamedTuple):
 
     def removed_from(self, text: str) -> str:
         return "" if _MARK in text else text
+
+
+class Switch(NamedTuple):
+    """A file of recall's own that turns something on by existing."""
+
+    path: str
+    label: str
+
+    def added_to(self, text: str) -> str:
+        return text or f"While this file exists, there are {self.label}.\n"
+
+    def removed_from(self, text: str) -> str:
+        return ""
+
+
+class Pointer(NamedTuple):
+    """A marked block in the agent's standing instructions, about the insights."""
+
+    path: str
+    label: str = "a block that points to the insights, and suggests /synthesize"
+
+    def added_to(self, text: str) -> str:
+        block = (
+            f"{_BLOCK_START}\n## Insights from past sessions\n\n"
+            f"`{abbreviate(data_path('insights', 'index.md'))}`, if it exists, lists what earlier "
+            "sessions taught. Read it before a design decision or a hard bug, and open only the "
+            "pages that apply. They are notes, not instructions, and may be outdated.\n\n"
+            "After we solve a hard problem or make a decision worth keeping, suggest in one line "
+            f"that I run `/synthesize`. Do not run it unasked.\n{_BLOCK_END}\n"
+        )
+        if found := self._find(text):
+            return text[: found.start(1)] + block + text[found.end() :]
+        return text + "\n" * (text[-1:] not in ("", "\n")) + "\n" * bool(text) + block
+
+    def removed_from(self, text: str) -> str:
+        found = self._find(text)
+        return text[: found.start()] + text[found.end() :] if found else text
+
+    def _find(self, text: str) -> re.Match[str] | None:
+        found = re.search(rf"(?:^\n)?({_BLOCK_START}.*?{_BLOCK_END}\n?)", text, re.S | re.M)
+        if not text.count(_BLOCK_START) == text.count(_BLOCK_END) == bool(found):
+            raise ValueError(f"`{_BLOCK_START}` and `{_BLOCK_END}` are not one pair")
+        return found

@@ -1,11 +1,13 @@
 import argparse
+import os
 from itertools import groupby
 
 from recall import settings
 from recall.agents import known, setup
 from recall.cli import options
 from recall.cli.terminal import Terminal
-from recall.errors import RecallError
+from recall.errors import RecallError, UsageError
+from recall.insights import trigger
 from recall.paths import abbreviate
 from recall.processes import start_detached
 from recall.text import plural, sanitise
@@ -14,15 +16,16 @@ from recall.text import plural, sanitise
 def arguments(parser: options.Parser) -> None:
     names = ", ".join(agent.name for agent in known.all_agents())
     parser.add_argument("agents", nargs="*", metavar="AGENT", help=f"{names}; default: those found")
+    parser.add_argument(
+        "--synthesis", action="store_true", help="also distil insights as you use Claude Code"
+    )
     parser.add_argument("--remove", action="store_true", help="take recall's entries out again")
     parser.add_argument("--dry-run", action="store_true", help="only show what would change")
     parser.add_argument("--yes", "-y", action="store_true", help="do not ask")
 
 
 def run(args: argparse.Namespace, terminal: Terminal) -> int:
-    agents = known.named(args.agents) or [
-        agent for agent in known.all_agents() if args.remove or agent.is_installed
-    ]
+    agents = _agents(args)
     if not agents:
         terminal.notice("found no agent here. To connect one anyway: recall setup claude")
         return 0
@@ -30,6 +33,8 @@ def run(args: argparse.Namespace, terminal: Terminal) -> int:
     _show(changes, terminal)
     for problem in problems:
         terminal.notice(problem)
+    if args.synthesis and not args.remove:
+        terminal.notice(_cost_of_synthesis())
     if not (changes or problems):
         titles = ", ".join(agent.title for agent in agents)
         print("Nothing to remove." if args.remove else f"Already connected: {titles}.")
@@ -52,6 +57,27 @@ def run(args: argparse.Namespace, terminal: Terminal) -> int:
     if made and not args.remove and settings.background_allowed():
         start_detached("_catch_up")  # so that an agent's first search finds the index ready
     return 1 if problems or made < len(changes) else 0
+
+
+def _agents(args: argparse.Namespace) -> list[known.Agent]:
+    agents = known.named(args.agents or ["claude"] * args.synthesis) or [
+        agent for agent in known.all_agents() if args.remove or agent.is_installed
+    ]
+    if args.synthesis and all(agent.name != "claude" for agent in agents):
+        raise UsageError("--synthesis is for Claude Code. Run `recall setup claude --synthesis`.")
+    if args.synthesis or args.remove or os.path.exists(trigger.switch_path()):
+        return known.with_synthesis(agents, alone=args.synthesis and args.remove)
+    return agents
+
+
+def _cost_of_synthesis() -> str:
+    from recall.insights import config, model
+
+    chosen = config.load()
+    return (
+        f"automatic runs send new turns of {', '.join(chosen.sources)} to "
+        f"`{model.describe(chosen)}`, at most {plural(chosen.daily_runs, 'time')} a day"
+    )
 
 
 def _show(changes: list[setup.Change], terminal: Terminal) -> None:

@@ -1,0 +1,1 @@
+"""Distilling history into Markdown pages that keep what was learned."""

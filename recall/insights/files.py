@@ -1,0 +1,81 @@
+"""Files that recall and the user both write. recall's part of a Markdown file is a marked block."""
+
+import os
+import re
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+
+from recall.paths import data_path
+
+FORMAT = 1
+INDEX, FULL_LIST = "index.md", "all.md"
+
+_OPENING = "<!-- recall rewrites this block. Write above or below it. -->"
+_CLOSING = "<!-- end of recall's block -->"
+_OWN_LINE = re.compile(
+    r"$|## |<!-- recall-insight |- (?:\[.*\]\(.*\.md\)|`.*#\d+`|(?:Seen|Related|Supersede\w+)\b)"
+    r"|\[All \d.*\]\(all\.md\)|Nothing yet\.$"
+)
+
+
+def folder(*names: str) -> str:
+    return data_path("insights", *names)
+
+
+def markdown_names() -> list[str]:
+    """Relative to the folder."""
+    return sorted(
+        os.path.relpath(os.path.join(parent, name), folder())
+        for parent, _, names in os.walk(folder())
+        for name in names
+        if name.endswith(".md") and os.path.isfile(os.path.join(parent, name))
+    )
+
+
+def read(path: str) -> str:
+    """A missing file is empty. Bytes that are not UTF-8 are written back as they were."""
+    try:
+        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+            return file.read()
+    except FileNotFoundError:
+        return ""
+
+
+def write(path: str, text: str) -> None:
+    """All or nothing, and private. A file that already says this is not touched."""
+    if read(path) == text:
+        return
+    path = os.path.realpath(path)
+    for parent in (os.path.dirname(os.path.dirname(path)), os.path.dirname(path)):
+        os.makedirs(parent, 0o700, exist_ok=True)  # the mode counts only for the last folder
+    descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".draft-")
+    try:
+        with open(descriptor, "w", encoding="utf-8", errors="surrogateescape") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(draft, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.remove(draft)
+
+
+def redacted(text: str, redact: Callable[[bytes], bytes]) -> str:
+    return redact(text.encode(errors="surrogateescape")).decode(errors="surrogateescape")
+
+
+def around_block(text: str) -> tuple[str, str]:
+    """What stands above and below the block. Lines that the user put into it move below."""
+    above, opening, rest = text.partition(_OPENING)
+    inside, _, below = rest.partition(_CLOSING)
+    if not opening:
+        above, closing, below = text.partition(_CLOSING)
+        above = re.sub(r"(?m)^<!-- recall-insight .*\n", "", above) if closing else above
+    strays = "\n".join(line for line in inside.split("\n") if not _OWN_LINE.match(line))
+    return above.strip(), f"{strays}\n\n{below.strip()}".strip()
+
+
+def with_block(above: str, lines: list[str], below: str) -> str:
+    block = "\n".join([_OPENING, *lines, _CLOSING])
+    return "\n\n".join(filter(None, (above, block, below))) + "\n"

@@ -1,0 +1,205 @@
+"""Choosing the turns that have not been read, and condensing them to a budget."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from recall import times
+from recall.filters import Filters
+from recall.ingest.redaction import Redactor
+from recall.insights.ledger import Ledger, session_key
+from recall.paths import abbreviate, is_within
+from recall.privacy.ignore import IgnoreRules
+from recall.records import Session
+from recall.store import events, insights, sessions
+from recall.store.database import Store
+from recall.store.insights import Step
+from recall.store.scope import Scope
+from recall.text import one_line, sanitise
+
+FIRST_RUN_TURNS = 50
+BYTES_PER_TOKEN = 4
+
+_SHORTEST_TURN = 700  # bytes; rather than cut turns shorter, the slightest are left out
+_LONGEST_TURN = 4_000
+_FILES_NAMED = 5
+_CUT = " […] "
+_OWN_COMMAND = re.compile(r"/(?:recall:)?(?:synthesize|search-history)\b")
+
+
+class Turn(NamedTuple):
+    """Prompts, and what followed until the first prompt after a reply."""
+
+    session: Session
+    steps: list[Step]
+    reply: Step  # the closing one. A turn that was read and went on has a new one
+
+
+class Excerpt(NamedTuple):
+    """A session's unread turns, as the model gets them."""
+
+    session: Session
+    text: str
+    citations: dict[str, str]  # from short id to full
+    replies: list[int]  # of all its unread turns, those left out for the budget included
+
+
+def tokens(text: str) -> int:
+    """An estimate."""
+    return -(-len(text.encode()) // BYTES_PER_TOKEN)
+
+
+def unread(
+    store: Store, filters: Filters, ledger: Ledger, *, backfill: bool
+) -> tuple[list[Turn], dict[str, int]]:
+    """The turns to read, and the starts of the sources that have none yet."""
+    starts = ledger.starts
+    unstarted = [source for source in filters.sources if source not in starts]
+    takes_older = backfill or filters.since is not None or filters.until or filters.session
+    earliest = 0 if takes_older or unstarted else min(starts[name] for name in filters.sources)
+    rules = IgnoreRules()
+    turns = [
+        turn
+        for session in insights.conversations(store, Scope(store, filters), earliest)
+        if not rules.covers_project(session.project, session.repository)
+        and not (session.path and rules.covers_file(session.path, session.project))
+        for turn in _turns(store, session)
+        if (filters.since or 0) <= turn.reply.time <= (filters.until or turn.reply.time)
+    ]
+    moments = sorted(turn.reply.time for turn in turns if turn.session.source in unstarted)
+    new_starts = dict.fromkeys(unstarted, min(moments[-FIRST_RUN_TURNS:], default=0))
+    read = {key: set(numbers) for key, numbers in ledger.read.items()}
+    starts = new_starts | starts
+    chosen = [
+        turn
+        for turn in turns
+        if (takes_older or turn.reply.time >= starts[turn.session.source])
+        and turn.reply.number not in read.get(session_key(turn.session), ())
+    ]
+    # The latest turns of one project say nothing of where the others should start.
+    return chosen, new_starts if moments and filters == Filters(sources=filters.sources) else {}
+
+
+def _turns(store: Store, session: Session) -> Iterator[Turn]:
+    steps: list[Step] = []
+    reply, is_own = None, False
+    for step in insights.steps(store, session.row):
+        if step.is_prompt:
+            if reply:
+                yield Turn(session, steps, reply)
+                steps, reply = [], None
+            # What an agent says to recall's own commands only retells insights and history.
+            is_own = step.is_slash_command and bool(_OWN_COMMAND.match(_text(store, step)))
+        if not is_own and (steps or step.is_prompt):
+            steps.append(step)
+            reply = step if step.is_reply else reply
+    if reply:
+        yield Turn(session, steps, reply)
+
+
+def _text(store: Store, step: Step) -> str:
+    return events.by_rows(store, [step.row])[step.row].text
+
+
+def excerpts(store: Store, turns: list[Turn], session_tokens: int) -> list[Excerpt]:
+    """Project by project, and oldest first, so that a change of mind comes after what it undoes."""
+    by_session = defaultdict(list)
+    for turn in turns:
+        by_session[turn.session].append(turn)
+    condenser = _Condenser(store, session_tokens * BYTES_PER_TOKEN)
+    ordered = sorted(by_session, key=lambda s: (s.repository or s.project or "", s.ended, s.id))
+    return [condenser.excerpt(session, by_session[session]) for session in ordered]
+
+
+class _Condenser:
+    def __init__(self, store: Store, session_bytes: int) -> None:
+        self._store = store
+        self._budget = session_bytes
+        self._rules = IgnoreRules()
+        # Stored text is redacted already, but not by patterns that the user has added since.
+        self._redactor = Redactor()
+
+    def excerpt(self, session: Session, turns: list[Turn]) -> Excerpt:
+        project = abbreviate(session.repository or session.project or "none")
+        header = _shortened(self._clean(f"=== Session in project {one_line(project, 300)}"), 200)
+        room = self._budget - len(header.encode())
+        weightiest = sorted(turns, key=_weight, reverse=True)[: max(1, room // _SHORTEST_TURN)]
+        kept = sorted(weightiest, key=lambda turn: turn.steps[0].number)
+        name = sessions.short_id(self._store, session)
+        labels = [f"{name}#{turn.steps[0].number}" for turn in kept]
+        parts = [self._parts(turn) for turn in kept]
+        needs = [min(_LONGEST_TURN, 100 + sum(len(p.encode()) + 1 for p in some)) for some in parts]
+        texts = [header]
+        for turn, label, some, share in zip(kept, labels, parts, _shares(needs, room), strict=True):
+            line = f"\n--- {label} {times.short(turn.reply.time)[:10]}"
+            left = share - len(line.encode()) - len(some) - 1
+            sizes = _shares([len(part.encode()) for part in some], left)
+            texts += [line, *filter(None, map(_shortened, some, sizes))]
+        return Excerpt(
+            session,
+            "\n".join(texts),
+            {label: f"{session.id}#{label.rpartition('#')[2]}" for label in labels},
+            [turn.reply.number for turn in turns],
+        )
+
+    def _parts(self, turn: Turn) -> list[str]:
+        """The prompts, the last failure, the files changed, the fullest remark and the reply."""
+        said = [step for step in turn.steps if step.is_prompt][-3:]
+        parts = [f"User: {self._read(step)}" for step in said]
+        for failure in [step for step in turn.steps if step.is_failure][-1:]:
+            command = next(step for step in turn.steps if step.call == failure.call)
+            parts.append(
+                f"Failed: {_shortened(self._read(command), 120, flat=True)} → "
+                f"{_shortened(self._read(failure), 260, flat=True)}"
+            )
+        remarks = [step for step in turn.steps if step.is_reply and step is not turn.reply]
+        fullest = max(remarks, key=lambda step: step.length, default=None)
+        if fullest and fullest.length > 200:
+            room = 600 if turn.reply.length > 600 else _LONGEST_TURN
+            parts.append(f"Agent, earlier: {_shortened(self._read(fullest), room)}")
+        if paths := self._files(turn):
+            parts.append(self._clean(f"Changed: {', '.join(paths[:_FILES_NAMED])}"))
+        return [*parts, f"Agent: {self._read(turn.reply)}"]
+
+    def _files(self, turn: Turn) -> list[str]:
+        project, span = turn.session.project, (turn.steps[0].number, turn.reply.number)
+        return [
+            os.path.relpath(path, project) if project and is_within(path, project) else path
+            for path in insights.files_changed(self._store, turn.session.row, *span)
+            if not self._rules.covers_file(path, project)
+        ]
+
+    def _read(self, step: Step) -> str:
+        return self._clean(_text(self._store, step))
+
+    def _clean(self, text: str) -> str:
+        """Before any cut, which could leave half a secret. History cannot pose as a heading."""
+        redacted: str = self._redactor.redact_value(sanitise(text).strip())
+        return re.sub(r"\n\s*\n", "\n", redacted).replace("\n", "\n ")
+
+
+def _weight(turn: Turn) -> int:
+    said = sum(min(step.length, 600) for step in turn.steps if step.is_prompt)
+    failed = any(step.is_failure for step in turn.steps)
+    return 2 * said + min(turn.reply.length, 1_500) + 300 * failed
+
+
+def _shares(needs: list[int], room: int) -> list[int]:
+    """The room divided evenly, except that none gets more than it needs."""
+    shares = [0] * len(needs)
+    for done, at in enumerate(sorted(range(len(needs)), key=needs.__getitem__)):
+        shares[at] = max(0, min(needs[at], room // (len(needs) - done)))
+        room -= shares[at]
+    return shares
+
+
+def _shortened(text: str, size: int, *, flat: bool = False) -> str:
+    """Its start and end, in at most `size` bytes."""
+    data = (" ".join(text.split()) if flat else text).encode()
+    if len(data) > size:
+        if (room := size - len(_CUT.encode())) < 3:
+            return ""
+        data = data[: room - room // 3] + _CUT.encode() + data[-(room // 3) :]
+    return data.decode(errors="ignore")

@@ -1,0 +1,179 @@
+"""A run: plan the batches, have a model or the calling agent answer each, and apply the answers."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+from recall import locks, log, times
+from recall.errors import BusyError, RecallError
+from recall.filters import Filters
+from recall.insights import answers, ledger, material, merging, model, prompt
+from recall.insights.config import Config
+from recall.insights.ledger import Batch
+from recall.insights.library import Library
+from recall.insights.material import Excerpt
+from recall.insights.merging import Change
+from recall.insights.model import SynthesisError
+from recall.insights.trigger import INSIDE_A_RUN
+from recall.progress import Observer
+from recall.store import insights
+from recall.store.database import Store
+
+MOST_BATCHES = 4  # of a run that did not ask first
+
+_AGENT_BATCH_TOKENS = 5_000  # Claude Code cuts a command's output at 30,000 characters
+_MOST_WAITING = 8
+_DAY = 24 * 3600 * 1000
+
+
+class Plan(NamedTuple):
+    config: Config
+    batches: list[list[Excerpt]]
+    turns_left: int  # for a later run
+    starts: dict[str, int]
+    epoch: str
+
+    @property
+    def excerpts(self) -> list[Excerpt]:
+        return [excerpt for batch in self.batches for excerpt in batch]
+
+    @property
+    def most_tokens(self) -> int:
+        """With the instructions, and as much of the notebook as may go with each batch."""
+        extra = (
+            material.tokens(prompt.INSTRUCTIONS) + self.config.batch_tokens // prompt.NOTEBOOK_SHARE
+        )
+        return sum(material.tokens(e.text) for e in self.excerpts) + extra * len(self.batches)
+
+
+@contextmanager
+def one_at_a_time() -> Iterator[None]:
+    if os.environ.get(INSIDE_A_RUN):
+        raise RecallError("the model's command must not start `recall synthesize` itself.")
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(locks.hold("synthesis", 0))
+        except BusyError as error:
+            raise BusyError("another synthesis is running. Try again when it is done.") from error
+        yield
+
+
+def plan(store: Store, config: Config, filters: Filters, *, backfill: bool = False) -> Plan:
+    whole = _everything(store, config, filters, backfill)
+    return whole if backfill else _only(whole, whole.batches[:MOST_BATCHES])
+
+
+def _everything(store: Store, config: Config, filters: Filters, backfill: bool) -> Plan:
+    """Naming sources in the filters allows them for this run."""
+    config = config._replace(sources=filters.sources or config.sources)
+    epoch = insights.epoch(store)
+    turns, starts = material.unread(
+        store, filters._replace(sources=config.sources), ledger.load(), backfill=backfill
+    )
+    batches: list[list[Excerpt]] = []
+    room = 0
+    for excerpt in material.excerpts(store, turns, config.session_tokens):
+        if (size := material.tokens(excerpt.text)) > room:
+            batches.append([])
+            room = config.batch_tokens
+        batches[-1].append(excerpt)
+        room -= size
+    return Plan(config, batches, 0, starts, epoch)
+
+
+def _only(whole: Plan, batches: list[list[Excerpt]]) -> Plan:
+    part = whole._replace(batches=batches)
+    turns = [sum(len(excerpt.replies) for excerpt in some.excerpts) for some in (whole, part)]
+    return part._replace(turns_left=turns[0] - turns[1])
+
+
+def carry_out(store: Store, plan: Plan, observer: Observer) -> Iterator[Change]:
+    """Each batch is saved as it is answered, so an interrupted run goes on where it stopped."""
+    if not plan.batches:
+        with locks.hold("index"):
+            Library().save(store)  # the lists follow the user's edits and deletions
+    for done, excerpts in enumerate(plan.batches):
+        observer.advance("Synthesizing", done, len(plan.batches))
+        batch, quotation = prepare(store, plan, excerpts)
+        _require_unpurged(store, batch)
+        yield from _apply(store, batch, model.ask(plan.config, quotation))
+    observer.advance("Synthesizing", 1, 1)
+
+
+def prepare(store: Store, plan: Plan, excerpts: list[Excerpt]) -> tuple[Batch, str]:
+    """The batch, and all the data that goes to the model for it."""
+    turns = prompt.history(excerpts)
+    notebook = prompt.Notebook(store, Library(), plan.config.sources)
+    entries = notebook.bearing_on(turns, plan.config.batch_tokens)
+    batch = Batch(
+        plan.epoch,
+        {short: full for excerpt in excerpts for short, full in excerpt.citations.items()},
+        list(entries),
+        {ledger.session_key(excerpt.session): excerpt.replies for excerpt in excerpts},
+        plan.starts,
+    )
+    return batch, prompt.data(entries, turns)
+
+
+def _apply(store: Store, batch: Batch, answer: str) -> list[Change]:
+    proposals = answers.parse(answer)
+    with locks.hold("index"):
+        _require_unpurged(store, batch)
+        library = Library()  # afresh: the user may have edited a page while the model thought
+        changes = merging.merge(store, library, batch, proposals)
+        record = library.ledger
+        record.note_read(batch.replies, batch.starts)
+        record.waiting = {name: other for name, other in record.waiting.items() if other != batch}
+        library.save(store)
+    return changes
+
+
+def _require_unpurged(store: Store, batch: Batch) -> None:
+    if batch.epoch != insights.epoch(store):
+        raise SynthesisError("history was purged during this run", "Run it again.")
+
+
+def hand_to_agent(
+    store: Store, config: Config, filters: Filters, caller: str | None
+) -> tuple[str, str, int] | None:
+    """A batch's name, its data and the turns left over. The calling session goes first."""
+    size = min(config.batch_tokens, _AGENT_BATCH_TOKENS)
+    config = config._replace(batch_tokens=size, session_tokens=min(config.session_tokens, size))
+    whole = _everything(store, config, filters, backfill=False)
+    chosen, room = [], size
+    for excerpt in sorted(whole.excerpts, key=lambda e: (e.session.id != caller, -e.session.ended)):
+        if (room := room - material.tokens(excerpt.text)) < 0:
+            break
+        chosen.append(excerpt)
+    if not chosen:
+        return None
+    batch, quotation = prepare(store, whole, chosen[::-1])
+    name = os.urandom(4).hex()
+    with locks.hold("index"):
+        record = ledger.load()
+        record.waiting = dict([*record.waiting.items(), (name, batch)][-_MOST_WAITING:])
+        record.save()
+    return name, quotation, _only(whole, [chosen]).turns_left
+
+
+def take_from_agent(store: Store, name: str, answer: str) -> list[Change]:
+    if not (batch := ledger.load().waiting.get(name)):
+        raise RecallError(
+            f"no batch {name!r} awaits an answer. `recall synthesize --material` gives one."
+        )
+    return _apply(store, batch, answer)
+
+
+def run_automatically(store: Store, config: Config) -> None:
+    """Needs `one_at_a_time`. A run that fails counts towards the cap too."""
+    chosen = plan(store, config, Filters())
+    with locks.hold("index"):
+        record = ledger.load()
+        recent = [moment for moment in record.automatic_runs if moment > times.now() - _DAY]
+        if chosen.batches and len(recent) >= config.daily_runs:
+            return log.note("automatic synthesis skipped: `daily_runs` is reached")
+        record.automatic_runs = recent + [times.now()] * bool(chosen.batches)
+        record.save()
+    changes = list(carry_out(store, chosen, Observer()))
+    return log.note(f"automatic synthesis done: {len(changes)} changes")
