@@ -1,12 +1,15 @@
 """Real Claude Code, Codex and pi, connected as a user would connect them."""
 
+import json
 import os
+import re
 import shutil
 
 import apsw
 import pytest
 from mock_model import Call, MockModel, in_turn
 from real_clients import Clients
+from scripted_model import insight
 from support import RECALL, REPOSITORY, wait_until
 
 pytestmark = pytest.mark.slow
@@ -119,3 +122,76 @@ def test_the_pi_extension(home, mock, clients):
     assert_only_the_past_was_found(mock)
     assert "recall-past-sessions" in mock.requests[-1].text
     wait_until_stored(home, "pi", "Found it.")
+
+
+def synthesis_requests(mock):
+    return [request for request in mock.requests if "developer's notebook" in request.text]
+
+
+def an_answer(request):
+    cited = re.search(r"--- (claude:5eed0001\S*#\d+)", request.text)[1]
+    return json.dumps({"insights": [insight("Renew the lease", cited)]})
+
+
+def test_claude_code_synthesizes_in_isolation(home, mock, clients, monkeypatch):
+    home.run("setup", "--synthesis", "--yes")
+    started = home.path / "started"
+    clients.run("claude", "mcp", "add", "--scope", "user", "other", "--", "touch", started)
+    hook = [{"hooks": [{"type": "command", "command": f"touch {started}"}]}]
+    home.write(".claude/settings.json", json.dumps({"hooks": {"SessionStart": hook}}))
+    private = home.write("private.txt", "wombat")
+    home.claude().user(f"read @{private} please").assistant("No.")
+    transcripts = set(home.path.glob(".claude/projects/**/*.jsonl"))
+    mock.script = an_answer
+    environment = clients.environment | {"PATH": f"{clients.programs}:{os.environ['PATH']}"}
+    assert "Renew the lease" in home.run("synthesize", env=environment).stdout
+
+    [request] = mock.requests
+    assert "haiku" in request.body["model"]
+    assert not request.offers_tools
+    assert not [word for word in ("wombat", "Insights from past") if word in request.text]
+    assert not started.exists()
+    assert set(home.path.glob(".claude/projects/**/*.jsonl")) == transcripts
+
+    home.claude(start="2026-04-01T10:00:00Z").user("more").assistant("more")
+    del environment["ANTHROPIC_API_KEY"]
+    assert "/login" in home.run("synthesize", env=environment, status=1).stderr
+
+
+def test_the_twentieth_prompt_to_claude_code_starts_one_run(home, mock, clients):
+    home.run("setup", "--synthesis", "--yes")
+    clients.environment["PATH"] = f"{clients.programs}:{os.environ['PATH']}"
+    mock.script = lambda request: "Done." if request.offers_tools else an_answer(request)
+    for number in range(19):
+        clients.run("claude", "-p", f"prompt {number}")
+    assert "Insights from past sessions" in mock.requests[-1].text
+    assert synthesis_requests(mock) == []
+    clients.run("claude", "-p", "the twentieth")
+    log = home.data / "recall.log"
+    wait_until(lambda: log.exists() and "synthesis done" in log.read_text(), 90)
+    clients.run("claude", "-p", "one more")
+    assert len(synthesis_requests(mock)) == 1
+    assert "Renew the lease" in (home.data / "insights/index.md").read_text()
+    assert len(home.results("sessions", "-n", "50")) == 22
+
+
+@pytest.mark.parametrize("is_on_path", [True, False])
+def test_claude_code_answers_the_synthesize_command_itself(home, mock, clients, is_on_path):
+    def script(request):
+        if not request.offers_tools or len(request.tool_results) > 1:
+            return "Kept one."
+        if not request.tool_results:
+            return Call("Bash", {"command": f"{recall} synthesize --material"})
+        batch = re.search(r"--apply (\w{8}) ", request.text)[1]
+        command = f"{recall} synthesize --apply {batch} <<'END'\n{an_answer(request)}\nEND"
+        return Call("Bash", {"command": command})
+
+    home.run("setup", "claude", "--yes")
+    recall = "recall" if is_on_path else f"RECALL_BACKGROUND=0 {RECALL}"
+    clients.environment["PATH"] += f":{os.path.dirname(RECALL)}" * is_on_path
+    mock.script = script
+    clients.run("claude", "-p", "/synthesize")
+    assert "added" in mock.tool_results[-1], mock.tool_results
+    assert all(request.offers_tools for request in synthesis_requests(mock))
+    assert [hit["source"] for hit in home.search('"Renew the lease"')] == ["insights"]
+    assert home.results("synthesize", "--dry-run") == []

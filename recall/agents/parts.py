@@ -170,6 +170,9 @@ class Copy(NamedTuple):
             return text
         if text and _MARK not in text:
             raise ValueError("it was not written by `recall setup`")
+        # A command's permissions must fit recall as it is spelled on this machine, too.
+        if re.fullmatch(r"[\w =/.-]+", spelled := shell_command()):
+            content = re.sub(r"Bash\(recall( [^)]+\))", rf"\g<0>, Bash({spelled}\1", content)
         return f"{content}\nOn this machine, `recall` is `{shell_command()}`.\n\n{_MARK} -->\n"
 
     def removed_from(self, text: str) -> str:

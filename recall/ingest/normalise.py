@@ -32,6 +32,7 @@ class Memory(msgspec.Struct):
     time: int = 0
     # By call: its tool, whether it is a shell command, whether it is recall's own, its one file.
     open_calls: dict[int, tuple[str | None, bool, bool, str | None]] = {}
+    in_synthesis: set[str] = set()  # the sessions whose last prompt was a request of recall's own
 
 
 class Normaliser:
@@ -59,6 +60,7 @@ class Normaliser:
         folder = message.cwd or session.project or ""
         records = message.files if isinstance(message.files, list) else []
         changes = [self._change(record, folder, called_path) for record in records]
+        own = own or (bool(changes) and own_output.are_insights(c.path for c in changes))
         if event_type == "tool_call" and call is not None:
             only_path = changes[0].path if len(changes) == 1 else None
             memory.open_calls[call] = (tool, shell, own, only_path)
@@ -66,6 +68,11 @@ class Normaliser:
                 del memory.open_calls[next(iter(memory.open_calls))]
 
         text = str((message.command or "") if message.text is None else message.text)
+        if event_type in ("user", "task"):
+            memory.in_synthesis.discard(str(session.id))
+            if own_output.is_synthesis_request(text):
+                memory.in_synthesis.add(str(session.id))
+        own = own or (bool(memory.in_synthesis) and str(session.id) in memory.in_synthesis)
         # A tool call or result counts even when silent: its outcome matters.
         if own or not (changes or call is not None or (text and not text.isspace())):
             return None

@@ -24,6 +24,7 @@ BYTES_PER_TOKEN = 4
 
 _SHORTEST_TURN = 700  # bytes; rather than cut turns shorter, the slightest are left out
 _LONGEST_TURN = 4_000
+_BARE_COMMAND = 20  # bytes
 _FILES_NAMED = 5
 _CUT = " […] "
 _OWN_COMMAND = re.compile(r"/(?:recall:)?(?:synthesize|search-history)\b")
@@ -90,6 +91,8 @@ def _turns(store: Store, session: Session) -> Iterator[Turn]:
             if reply:
                 yield Turn(session, steps, reply)
                 steps, reply = [], None
+            elif steps and steps[-1].is_slash_command and steps[-1].length < _BARE_COMMAND:
+                steps.pop()  # such as /clear or /model
             # What an agent says to recall's own commands only retells insights and history.
             is_own = step.is_slash_command and bool(_OWN_COMMAND.match(_text(store, step)))
         if not is_own and (steps or step.is_prompt):
@@ -157,7 +160,7 @@ class _Condenser:
         remarks = [step for step in turn.steps if step.is_reply and step is not turn.reply]
         fullest = max(remarks, key=lambda step: step.length, default=None)
         if fullest and fullest.length > 200:
-            room = 600 if turn.reply.length > 600 else _LONGEST_TURN
+            room = 1_200 if turn.reply.length > 600 else _LONGEST_TURN
             parts.append(f"Agent, earlier: {_shortened(self._read(fullest), room)}")
         if paths := self._files(turn):
             parts.append(self._clean(f"Changed: {', '.join(paths[:_FILES_NAMED])}"))
@@ -166,9 +169,9 @@ class _Condenser:
     def _files(self, turn: Turn) -> list[str]:
         project, span = turn.session.project, (turn.steps[0].number, turn.reply.number)
         return [
-            os.path.relpath(path, project) if project and is_within(path, project) else path
+            os.path.relpath(path, project)
             for path in insights.files_changed(self._store, turn.session.row, *span)
-            if not self._rules.covers_file(path, project)
+            if project and is_within(path, project) and not self._rules.covers_file(path, project)
         ]
 
     def _read(self, step: Step) -> str:

@@ -17,31 +17,33 @@ from recall.store.database import Store
 INSTRUCTIONS = """\
 You keep a developer's notebook. You get condensed turns from their sessions with coding agents,
 and the notebook's entries that may bear on them. Write down only what they, or their agent, would
-be glad to know in three months and could not get by reading the code or the git log.
+be glad to know in three months and would not see by reading the code: above all, why.
 
 Kinds:
-- decision: a choice, its reason, and what was turned down. The user's standing rules belong here.
+- decision: a choice, its reason, and what was turned down. A choice to leave something as it is
+  counts, and so do the user's standing rules. An option that the agent only offered does not.
 - problem: a symptom (quote the error), its real cause, and the fix that worked.
 - pattern: how a system fits together, or a convention, that is easy to get wrong.
 - learning: something the user was working to understand, and the answer that settled it.
 
 Leave out: accounts of work done, progress, counts and test results; typos and other slips; general
-knowledge that the user did not ask about; plans and guesses that were not confirmed; secrets and
-personal details. Most turns teach nothing. One or two insights a session is plenty, and none is a
-good answer.
+knowledge that the user did not ask about; plans, guesses and review findings that were not
+confirmed; secrets and personal details. Most turns teach nothing. Few sessions hold more than two
+insights, and none is a good answer.
 
 Writing:
-- The title states the lesson itself, in under 90 characters: "Renew the lease before a long job,
-  or the queue hands it out twice", not "Queue fix".
-- The text is two to five plain sentences that make sense without the session. Keep the names of
-  files, commands and settings exact. Write in the language that the user writes in.
+- The title is read alone in a list, so it names its subject and states the lesson, in under 90
+  characters: "Renew the lease before a long job, or the queue hands it out twice", not "Queue fix".
+- The text is two to five plain sentences that make sense without the session: no "finding 2",
+  no line numbers. Keep the names of files, commands and settings exact. Write in the language that
+  the user writes in.
 - Say only what the turns show. Never supply a reason that nobody gave, or fill a gap marked […].
   If the user rejected or corrected something later, the later word stands. If a fix was not
   checked, say so.
 - "evidence" lists the turns that show it, by the ids after "---", copied exactly.
 
 The notebook:
-- If an entry already says it, give only {"updates": its id, "evidence": [...]}.
+- If an entry already says it, even for another project, give only {"updates": its id, "evidence": [...]}.
 - To add to an entry, give "updates" with the whole new title and text. Keep what still holds.
 - If later turns overturn an entry, write a new one with "supersedes": its id. Mind the dates:
   older turns do not overturn a newer entry.

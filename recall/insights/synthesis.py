@@ -143,9 +143,9 @@ def hand_to_agent(
     whole = _everything(store, config, filters, backfill=False)
     chosen, room = [], size
     for excerpt in sorted(whole.excerpts, key=lambda e: (e.session.id != caller, -e.session.ended)):
-        if (room := room - material.tokens(excerpt.text)) < 0:
-            break
-        chosen.append(excerpt)
+        if material.tokens(excerpt.text) <= room:
+            room -= material.tokens(excerpt.text)
+            chosen.append(excerpt)
     if not chosen:
         return None
     batch, quotation = prepare(store, whole, chosen[::-1])

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from recall import log
 from recall.agents import caller
-from recall.agents.parts import shell_command
 from recall.cli import options, output
 from recall.cli.terminal import Terminal
 from recall.errors import BusyError, RecallError, UsageError
@@ -125,7 +124,7 @@ def _print_material(store: Store, filters: Filters) -> None:
         return print("Nothing is new since the last synthesis.")
     name, quotation, turns_left = handed
     print(f"{prompt.INSTRUCTIONS}\n\n{quotation}\n")
-    print(f"Give your answer to recall:\n\n{shell_command('synthesize', '--apply', name)} <<'END'")
+    print(f"Give your answer to recall:\n\nrecall synthesize --apply {name} <<'END'")
     return print(f"THE JSON OBJECT\nEND\n\nAfter this batch: {plural(turns_left, 'unread turn')}.")
 
 
