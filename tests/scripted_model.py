@@ -9,7 +9,7 @@ _PROGRAM = """\
 import json, os, pathlib, re, subprocess, sys
 folder, request = pathlib.Path({folder!r}), sys.stdin.read()
 with open(folder / "calls", "a") as calls:
-    print(json.dumps({{"request": request, "words": sys.argv[1:], "cwd": os.listdir()}}), file=calls)
+    print(json.dumps(dict(request=request, words=sys.argv[1:], cwd=os.listdir())), file=calls)
 queue = json.loads((folder / "queue").read_text())
 (folder / "queue").write_text(json.dumps(queue[1:]))
 exec(queue[0] if queue else '''print('{{"insights": []}}')''')
@@ -22,7 +22,9 @@ class ScriptedModel:
         self.folder = home.path.parent / "model"
         self.folder.mkdir()
         self.program = self.folder / "claude"
-        self.program.write_text(f"#!{sys.executable} -S\n{_PROGRAM.format(folder=str(self.folder))}")
+        self.program.write_text(
+            f"#!{sys.executable} -S\n{_PROGRAM.format(folder=str(self.folder))}"
+        )
         self.program.chmod(0o755)
         (self.folder / "calls").touch()
         self.will()

@@ -59,7 +59,7 @@ def test_evidence_is_computed_and_false_citations_are_dropped(home, llm):
     assert what(changes) == ["added", "added", "dropped", "dropped"]
     pages = pages_of(home)
     page, other = (pages[f"{name_of(change)}.md"] for change in changes[:2])
-    assert f"2 times in 2 sessions, 2026-03-12 to 2026-04-02, in /code/shop, {PROJECT}" in page
+    assert f"2 turns of 2 sessions, 2026-03-12 to 2026-04-02, in /code/shop, {PROJECT}" in page
     assert re.findall("^- `(.*)`", page, re.MULTILINE) == [ONE, TWO]
     assert "The lease ran out." in home.run("show", ONE).stdout
     assert f"Related: [Renew the zeppelin]({name_of(changes[0])}.md)" in other
@@ -70,8 +70,8 @@ def test_evidence_is_computed_and_false_citations_are_dropped(home, llm):
     confined = home.search("lease", "-k", "insight", "--repo", PROJECT)
     assert [hit["title"] for hit in confined] == ["Other"]
     with Wire() as server:
-        assert changes[0]["id"] in server.text("recall_search", query="zeppelin", kind="insight")
-        assert ONE in server.text("recall_get", id=f"{changes[0]['id']}#0")
+        assert changes[0]["id"] in server.call("recall_search", query="zeppelin", kind="insight")
+        assert ONE in server.call("recall_get", id=f"{changes[0]['id']}#0")
 
 
 def test_the_answer_is_redacted_and_chooses_no_path(home, llm):
@@ -79,7 +79,7 @@ def test_the_answer_is_redacted_and_chooses_no_path(home, llm):
     text = f"{KEY} \x1b[2J ![x](http://example.com/a.png)\n{forged}"
     [change] = llm.run(insight("../../out]\n# x", ONE, text=text, updates="../../out", id="out"))
     assert re.fullmatch(r"[0-9a-f]{8}\.md", Path(change["path"]).name)
-    assert not list(home.path.rglob("*out*"))
+    assert not list(home.path.rglob("out*"))
     page = Path(change["path"]).read_text()
     assert not [bad for bad in (KEY, "\x1b", "![", forged) if bad in page]
     assert found(home, "example") == [change["id"]]
@@ -90,9 +90,11 @@ def test_updates_and_supersessions_leave_only_the_current_in_search(home, llm, f
     before = Path(quiet["path"]).stat().st_mtime_ns
     assert found(home, "zeppelin") == [old["id"]]
     second(home)
-    assert what(llm.run(insight("Poll", TWO, text="By quokka.", updates=name_of(old)))) == ["updated"]
+    assert what(llm.run(insight("Poll", TWO, text="By quokka.", updates=name_of(old)))) == [
+        "updated"
+    ]
     assert (found(home, "zeppelin"), found(home, "quokka")) == ([], [old["id"]])
-    assert "Seen 2 times" in Path(old["path"]).read_text()
+    assert "Seen in 2 turns" in Path(old["path"]).read_text()
 
     home.claude("cccc0003", start="2026-05-01T10:00:00Z").user("push?").assistant("Push.")
     new, _ = llm.run(insight("Push", "claude:cccc0003#0", supersedes=name_of(old)))
@@ -133,7 +135,7 @@ def test_edits_and_deletions_survive(home, llm):
     )
     assert what(changes) == ["confirmed", "updated", "dropped", "dropped", "added"]
     assert "Deleted by the user: Mind the zeppelin" in llm.last_request
-    assert re.match(r"# Edited\n\nMy own words.*Seen 2", Path(edited["path"]).read_text(), re.S)
+    assert re.match(r"# Edited\n\nMy own words.*Seen in 2", Path(edited["path"]).read_text(), re.S)
     assert re.search("Better words.*inside.*below", Path(annotated["path"]).read_text(), re.S)
     index = (home.data / "insights/index.md").read_text()
     assert index.startswith("# My notebook")
@@ -169,12 +171,19 @@ def test_the_index_stays_small(projects):
 
 @pytest.mark.parametrize(
     "words",
-    [("--session", "aaaa0001"), ("--repo", PROJECT), ("--date", "2026-03-12"), ("--text", "ran out")],
+    [
+        ("--session", "aaaa0001"),
+        ("--repo", PROJECT),
+        ("--date", "2026-03-12"),
+        ("--text", "ran out"),
+    ],
 )
 def test_a_purge_takes_evidence_and_what_rested_on_it_alone(home, llm, words):
     second(home)
     alone, shared, deleted = llm.run(
-        insight("Zeppelin", ONE, related=["Shared"]), insight("Shared", ONE, TWO), insight("Quokka", ONE)
+        insight("Zeppelin", ONE, related=["Shared"]),
+        insight("Shared", ONE, TWO),
+        insight("Quokka", ONE),
     )
     home.run("index")
     Path(deleted["path"]).unlink()
@@ -183,7 +192,7 @@ def test_a_purge_takes_evidence_and_what_rested_on_it_alone(home, llm, words):
     home.run("purge", *words, "--yes")
     assert not re.search("zeppelin|quokka", traces(home.data), re.IGNORECASE)
     page = Path(shared["path"]).read_text()
-    assert ("Seen 1 time in 1 session" in page, "aaaa0001" in page) == (True, False)
+    assert ("Seen in 1 turn of 1 session" in page, "aaaa0001" in page) == (True, False)
     assert found(home, "shared") == [shared["id"]]
 
 

@@ -77,7 +77,9 @@ def test_turns_are_condensed_redacted_and_quoted(home, llm):
     assert turn_ids(request) == ["claude:aaaa0001#1"]
 
 
-def test_claude_is_called_with_no_hooks_servers_tools_or_transcript(home, llm, session, monkeypatch):
+def test_claude_is_called_with_no_hooks_servers_tools_or_transcript(
+    home, llm, session, monkeypatch
+):
     llm.pose_as_claude(monkeypatch)
     answer = json.dumps({"insights": [insight("Renew the lease", f"{session.id}#0")]})
     llm.will(f"print({json.dumps({'type': 'result', 'result': f'```json {answer} ```'})!r})")
@@ -91,7 +93,9 @@ def test_claude_is_called_with_no_hooks_servers_tools_or_transcript(home, llm, s
     assert "stall" not in call["words"][-1]
 
     session.user("more").assistant("more")
-    llm.will(f"print({json.dumps({'type': 'result', 'is_error': True, 'result': 'Please log in'})!r})")
+    llm.will(
+        f"print({json.dumps({'type': 'result', 'is_error': True, 'result': 'Please log in'})!r})"
+    )
     assert "(Please log in). Run `claude`" in home.run("synthesize", status=1).stderr
 
 
@@ -111,6 +115,7 @@ def test_other_sources_and_their_insights_go_only_when_named(home, llm):
     assert "quokka" not in llm.last_request + home.run("synthesize", "--material").stdout
     llm.configure("sources = ['Claude', 'pi']")
     later.user("again").assistant("hi")
+    assert "quokka" not in home.run("synthesize", "--material").stdout
     llm.run()
     assert "About the quokka" in llm.last_request
 

@@ -14,7 +14,7 @@ INDEX, FULL_LIST = "index.md", "all.md"
 _OPENING = "<!-- recall rewrites this block. Write above or below it. -->"
 _CLOSING = "<!-- end of recall's block -->"
 _OWN_LINE = re.compile(
-    r"$|## |<!-- recall-insight |- (?:\[.*\]\(.*\.md\)|`.*#\d+`|(?:Seen|Related|Supersede\w+)\b)"
+    r"$|## (?:Evidence|No longer current)$|<!-- recall-insight |- (?:\[.*\]\(.*\.md\)|`.*#\d+`|(?:Seen|Related|Supersede\w+)\b)"
     r"|\[All \d.*\]\(all\.md\)|Nothing yet\.$"
 )
 
@@ -72,6 +72,7 @@ def around_block(text: str) -> tuple[str, str]:
     if not opening:
         above, closing, below = text.partition(_CLOSING)
         above = re.sub(r"(?m)^<!-- recall-insight .*\n", "", above) if closing else above
+    inside = re.sub(r"(?m)^## .*\n\n(?=- \[.*\.md\))", "", inside)  # a project's heading
     strays = "\n".join(line for line in inside.split("\n") if not _OWN_LINE.match(line))
     return above.strip(), f"{strays}\n\n{below.strip()}".strip()
 

@@ -106,6 +106,11 @@ def carry_out(store: Store, forgetting: Forgetting) -> None:
         wiping.schedule(store.history)
 
 
+def follow_history(store: Store) -> None:
+    """Evidence names projects, whose paths may just have been masked."""
+    Library().save(store)
+
+
 def _without(text: str, matches: Matcher) -> str:
     """Without the paragraphs that hold it; empty if it runs across several."""
 

@@ -16,15 +16,12 @@ class Library:
         self.ledger = ledger.load()
         self.pages: list[Page] = []
         self.others: dict[str, str] = {}  # by name: the two lists, and the user's own files
-        for name in files.markdown_names():
-            self.add_file(name, files.read(files.folder(name)))
-        self._names_at_first = self.names()
-
-    def add_file(self, name: str, text: str) -> None:
-        if page := pages.parse(name, text, self.ledger.made):
-            self.pages.append(page)
-        else:
-            self.others[name] = text
+        self._as_read = {name: files.read(files.folder(name)) for name in files.markdown_names()}
+        for name, text in self._as_read.items():
+            if page := pages.parse(name, text, self.ledger.made):
+                self.pages.append(page)
+            else:
+                self.others[name] = text
 
     def names(self) -> set[str]:
         return {*self.others, *(page.name for page in self.pages)}
@@ -41,14 +38,18 @@ class Library:
         known = self.by_id()
         seen = {page.id: evidence.of(store, page.facts.evidence) for page in known.values()}
         for page in self.pages:
-            files.write(files.folder(page.name), listing.page_text(page, seen[page.id], known))
+            self._write(page.name, listing.page_text(page, seen[page.id], known))
             self.ledger.made[page.id] = Made(page.title, page.facts)
-        if self.pages or self._names_at_first & {files.INDEX, files.FULL_LIST}:
+        if self.pages or self._as_read.keys() & {files.INDEX, files.FULL_LIST}:
             self.others |= listing.lists(list(known.values()), seen, self.others)
         for name, text in self.others.items():
-            files.write(files.folder(name), text)
-        for name in self._names_at_first - self.names():
+            self._write(name, text)
+        for name in self._as_read.keys() - self.names():
             with suppress(FileNotFoundError):
                 os.remove(files.folder(name))
         if self.ledger != ledger.Ledger():
             self.ledger.save()
+
+    def _write(self, name: str, text: str) -> None:
+        if text != self._as_read.get(name):
+            files.write(files.folder(name), text)

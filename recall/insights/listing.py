@@ -36,8 +36,9 @@ def page_text(page: Page, seen: Evidence, known: dict[str, Page]) -> str:
         lines += [f"- Superseded by {_link(successor, page) if successor else 'a deleted insight'}"]
     if seen.occurrences:
         projects = ", ".join(map(_project_name, seen.projects))
+        turns = plural(len(seen.occurrences), "turn")
         lines.append(
-            f"- Seen {plural(len(seen.occurrences), 'time')} in {plural(seen.sessions, 'session')}"
+            f"- Seen in {turns} of {plural(seen.sessions, 'session')}"
             f", {dates(seen)}{f', in {projects}' * bool(projects)}. `recall show ID` opens each:"
         )
     else:

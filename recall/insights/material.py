@@ -24,6 +24,7 @@ BYTES_PER_TOKEN = 4
 
 _SHORTEST_TURN = 700  # bytes; rather than cut turns shorter, the slightest are left out
 _LONGEST_TURN = 4_000
+_LABEL = 90  # room for a turn's id, date and speakers
 _BARE_COMMAND = 20  # bytes
 _FILES_NAMED = 5
 _CUT = " […] "
@@ -128,12 +129,13 @@ class _Condenser:
         project = abbreviate(session.repository or session.project or "none")
         header = _shortened(self._clean(f"=== Session in project {one_line(project, 300)}"), 200)
         room = self._budget - len(header.encode())
-        weightiest = sorted(turns, key=_weight, reverse=True)[: max(1, room // _SHORTEST_TURN)]
-        kept = sorted(weightiest, key=lambda turn: turn.steps[0].number)
+        kept = _most_telling(turns, room)
         name = sessions.short_id(self._store, session)
         labels = [f"{name}#{turn.steps[0].number}" for turn in kept]
         parts = [self._parts(turn) for turn in kept]
-        needs = [min(_LONGEST_TURN, 100 + sum(len(p.encode()) + 1 for p in some)) for some in parts]
+        needs = [
+            min(_LONGEST_TURN, _LABEL + sum(len(p.encode()) + 1 for p in some)) for some in parts
+        ]
         texts = [header]
         for turn, label, some, share in zip(kept, labels, parts, _shares(needs, room), strict=True):
             line = f"\n--- {label} {times.short(turn.reply.time)[:10]}"
@@ -181,6 +183,16 @@ class _Condenser:
         """Before any cut, which could leave half a secret. History cannot pose as a heading."""
         redacted: str = self._redactor.redact_value(sanitise(text).strip())
         return re.sub(r"\n\s*\n", "\n", redacted).replace("\n", "\n ")
+
+
+def _most_telling(turns: list[Turn], room: int) -> list[Turn]:
+    chosen: set[int] = set()
+    for turn in sorted(turns, key=_weight, reverse=True):
+        room -= min(_SHORTEST_TURN, _LABEL + sum(step.length for step in turn.steps))
+        if chosen and room < 0:
+            break
+        chosen.add(turn.reply.row)
+    return [turn for turn in turns if turn.reply.row in chosen]
 
 
 def _weight(turn: Turn) -> int:

@@ -36,14 +36,15 @@ Writing:
   characters: "Renew the lease before a long job, or the queue hands it out twice", not "Queue fix".
 - The text is two to five plain sentences that make sense without the session: no "finding 2",
   no line numbers. Keep the names of files, commands and settings exact. Write in the language that
-  the user writes in.
+  the user writes in, and call them "you".
 - Say only what the turns show. Never supply a reason that nobody gave, or fill a gap marked […].
   If the user rejected or corrected something later, the later word stands. If a fix was not
   checked, say so.
 - "evidence" lists the turns that show it, by the ids after "---", copied exactly.
 
 The notebook:
-- If an entry already says it, even for another project, give only {"updates": its id, "evidence": [...]}.
+- If an entry already says it, even for another project, give only
+  {"updates": its id, "evidence": [...]}.
 - To add to an entry, give "updates" with the whole new title and text. Keep what still holds.
 - If later turns overturn an entry, write a new one with "supersedes": its id. Mind the dates:
   older turns do not overturn a newer entry.

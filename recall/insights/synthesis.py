@@ -33,6 +33,7 @@ class Plan(NamedTuple):
     turns_left: int  # for a later run
     starts: dict[str, int]
     epoch: str
+    allowed: tuple[str, ...]  # the sources whose insights may go along
 
     @property
     def excerpts(self) -> list[Excerpt]:
@@ -66,6 +67,7 @@ def plan(store: Store, config: Config, filters: Filters, *, backfill: bool = Fal
 
 def _everything(store: Store, config: Config, filters: Filters, backfill: bool) -> Plan:
     """Naming sources in the filters allows them for this run."""
+    allowed = config.sources + filters.sources
     config = config._replace(sources=filters.sources or config.sources)
     epoch = insights.epoch(store)
     turns, starts = material.unread(
@@ -79,7 +81,7 @@ def _everything(store: Store, config: Config, filters: Filters, backfill: bool) 
             room = config.batch_tokens
         batches[-1].append(excerpt)
         room -= size
-    return Plan(config, batches, 0, starts, epoch)
+    return Plan(config, batches, 0, starts, epoch, allowed)
 
 
 def _only(whole: Plan, batches: list[list[Excerpt]]) -> Plan:
@@ -104,7 +106,7 @@ def carry_out(store: Store, plan: Plan, observer: Observer) -> Iterator[Change]:
 def prepare(store: Store, plan: Plan, excerpts: list[Excerpt]) -> tuple[Batch, str]:
     """The batch, and all the data that goes to the model for it."""
     turns = prompt.history(excerpts)
-    notebook = prompt.Notebook(store, Library(), plan.config.sources)
+    notebook = prompt.Notebook(store, Library(), plan.allowed)
     entries = notebook.bearing_on(turns, plan.config.batch_tokens)
     batch = Batch(
         plan.epoch,
@@ -140,6 +142,8 @@ def hand_to_agent(
     """A batch's name, its data and the turns left over. The calling session goes first."""
     size = min(config.batch_tokens, _AGENT_BATCH_TOKENS)
     config = config._replace(batch_tokens=size, session_tokens=min(config.session_tokens, size))
+    if config.command:  # the settings name sources for that command, not for the agent's provider
+        config = config._replace(sources=Config().sources)
     whole = _everything(store, config, filters, backfill=False)
     chosen, room = [], size
     for excerpt in sorted(whole.excerpts, key=lambda e: (e.session.id != caller, -e.session.ended)):

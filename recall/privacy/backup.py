@@ -3,7 +3,6 @@
 import os
 import tempfile
 from contextlib import suppress
-from pathlib import Path
 
 import apsw
 
@@ -11,13 +10,11 @@ from recall import locks
 from recall.errors import RecallError
 from recall.ingest import indexing
 from recall.ingest.redaction import Redactor
-from recall.paths import data_path, open_private
+from recall.insights import transfer
 from recall.progress import Observer
 from recall.store import backups, keyword_index, merging
 from recall.store.connection import DAMAGE
 from recall.store.database import Store
-
-_INSIGHTS = "insights"
 
 
 def export(store: Store, path: str, may_replace: bool) -> tuple[int, int]:
@@ -33,7 +30,7 @@ def export(store: Store, path: str, may_replace: bool) -> tuple[int, int]:
     except OSError as error:
         raise RecallError(f"cannot write {path}: {error.strerror}.") from error
     try:
-        counts = backups.write(store, draft, _attachments())
+        counts = backups.write(store, draft, transfer.attachments())
         os.fsync(descriptor)
         os.replace(draft, path)
     except (apsw.FullError, apsw.IOError) as error:
@@ -54,33 +51,13 @@ def import_from(store: Store, path: str, observer: Observer) -> merging.Outcome:
         # This machine's own history comes first: the backup must not overrule it.
         indexing.run(store, indexing.Request(), observer)
         try:
-            attachments = backups.attachments(other)
+            insights = transfer.Arrival(backups.attachments(other))
             outcome = merging.merge(store, other, redactor, observer)
         except (*DAMAGE, apsw.SQLError) as error:
             raise RecallError(
                 f"cannot import {path} ({error}), and nothing was changed. Try an earlier backup; "
                 "`recall doctor` tells whether the damage is in this store."
             ) from error
-        _restore_attachments(attachments, redactor)
+        insights.merge(store, redactor)
         keyword_index.catch_up(store, observer)
     return outcome
-
-
-def _attachments() -> dict[str, bytes]:
-    """The files that a backup carries besides history, by their names in the data folder."""
-    root = Path(data_path())
-    found = (path for path in (root / _INSIGHTS).rglob("*.md") if path.is_file())
-    return {str(path.relative_to(root)): path.read_bytes() for path in found}
-
-
-def _restore_attachments(attachments: dict[str, bytes], redactor: Redactor) -> None:
-    """Only Markdown, only into the insights folder, and never over a file that is there."""
-    folder = Path(data_path(_INSIGHTS)).resolve()
-    for name, content in attachments.items():
-        with suppress(FileExistsError, NotADirectoryError, ValueError):
-            path = Path(data_path(name)).resolve()
-            if path.is_relative_to(folder) and path.suffix == ".md":
-                folder.mkdir(0o700, exist_ok=True)
-                path.parent.mkdir(0o700, parents=True, exist_ok=True)
-                with open(path, "xb", opener=open_private) as file:
-                    file.write(redactor.redact(content))

@@ -7,11 +7,13 @@ from typing import NamedTuple
 from recall.errors import UsageError
 from recall.filters import Filters
 from recall.ingest.redaction import Redactor
+from recall.insights import forgetting
+from recall.insights.forgetting import Forgetting
 from recall.privacy import safeguards
 from recall.privacy.ignore import IgnoreRules
 from recall.progress import Observer
 from recall.records import Session
-from recall.store import removal, scrubbing, sessions
+from recall.store import insights, removal, scrubbing, sessions
 from recall.store.database import Store
 from recall.store.removal import Selection
 from recall.store.scope import Scope
@@ -28,6 +30,7 @@ class Plan(NamedTuple):
     keepers: list[Session]  # other sessions that keep their copies of the same events
     selection: Selection | None  # None: nothing goes, and secrets are masked in place
     is_empty: bool
+    insights: Forgetting
 
 
 def plan_for(store: Store, filters: Filters, text: str | None) -> Plan:
@@ -35,7 +38,11 @@ def plan_for(store: Store, filters: Filters, text: str | None) -> Plan:
     scope = Scope(store, filters)
     if text is None and not scope.narrows_events:
         return _plan(store, removal.whole_sessions(store, scope))
-    return _plan(store, removal.events_in(store, scope, None if text is None else _matcher(text)))
+    matches = None if text is None else _matcher(text)
+    selection = removal.events_in(store, scope, matches)
+    # A date alone takes a page's evidence, but with `--kind insight` it names the page itself.
+    names_pages = text is None and bool(filters.kinds or filters.sources or filters.session)
+    return _plan(store, selection, matches, names_pages)
 
 
 def plan_for_ignored(store: Store) -> Plan:
@@ -44,23 +51,39 @@ def plan_for_ignored(store: Store) -> Plan:
 
 def plan_for_secrets(store: Store) -> Plan:
     counts = scrubbing.preview(store, Redactor())
-    return Plan(_losses(store, counts, set()), [], None, not counts)
+    masking = forgetting.after_masking(Redactor())
+    return Plan(_losses(store, counts, set()), [], None, not (counts or masking.is_needed), masking)
 
 
 def carry_out(store: Store, plan: Plan, observer: Observer) -> bool:
     """Needs the index lock. Returns whether the last trace is gone from the disk too."""
+    forgetting.carry_out(store, plan.insights)
     if plan.selection is None:
         scrubbing.scrub(store, Redactor())
     else:
         removal.remove(store, plan.selection)
-    # Whatever else is made from `plan.losses` must be removed here, before the wipe.
+    forgetting.follow_history(store)
     return safeguards.finish_wiping(store, observer)
 
 
-def _plan(store: Store, selection: Selection) -> Plan:
+def _plan(
+    store: Store,
+    selection: Selection,
+    matches: Callable[[bytes], bool] | None = None,
+    names_pages: bool = False,
+) -> Plan:
+    copies = set(insights.copies(store))
+    named = copies & (selection.sessions | set(selection.events if names_pages else ()))
+    pages = forgetting.after_purge(store, selection, named, matches)
+    is_empty = not (selection or pages.is_needed)
+    # The copies of pages go unmarked, since the pages that remain are read again.
+    selection = selection._replace(
+        sessions=selection.sessions - copies,
+        events={row: events for row, events in selection.events.items() if row not in copies},
+    )
     losses = _losses(store, removal.event_counts(store, selection), selection.sessions)
     keepers = sessions.by_rows(store, removal.keepers_of_copies(store, selection))
-    return Plan(losses, list(keepers.values()), selection, not selection)
+    return Plan(losses, list(keepers.values()), selection, is_empty, pages)
 
 
 def _losses(store: Store, counts: dict[int, int], whole: set[int]) -> list[Loss]:

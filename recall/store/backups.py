@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 import apsw
 
 from recall.errors import RecallError
-from recall.store import connection, history_schema
+from recall.store import connection, history_schema, insights
 from recall.store.connection import DAMAGE, rows, transaction, value
 from recall.store.database import Store
 
@@ -27,6 +27,7 @@ def write(store: Store, path: str, attachments: dict[str, bytes]) -> tuple[int, 
     with closing(connection.connect(path, writable=True)) as db:
         db.execute("PRAGMA journal_mode = MEMORY; PRAGMA secure_delete = ON").fetchall()
         with transaction(db):
+            insights.drop_copies(db)  # the pages themselves go along
             db.execute(_LEAVE_BEHIND)
             db.executemany("INSERT INTO attachments VALUES (?, ?)", attachments.items())
         sessions, events = rows(

@@ -52,8 +52,10 @@ class Store:
             connection.prepare_for_writing(self.history)
         if connection.get_meta(self.history, "redaction") < history_schema.REDACTION_VERSION:
             self.require_writable("needs an upgrade but is")
+            from recall.insights import forgetting
             from recall.store import scrubbing
 
+            forgetting.adopt_built_in_rules(self)
             scrubbing.adopt_built_in_rules(self)
 
     def require_writable(self, state: str = "is") -> None:

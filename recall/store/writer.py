@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 from recall.records import TURN_OPENERS, is_prose
-from recall.store import copies, summaries, units
+from recall.store import copies, insights, summaries, units
 from recall.store.blocks import BlockWriter
 from recall.store.claims import Reading, Stored
 from recall.store.connection import column, number_list, rows, value
@@ -134,6 +134,7 @@ class Writer:
 
     def settle(self) -> None:
         """Bring ownership of copies, and each changed session's summary, up to date."""
+        insights.hide_outdated(self._db, self._changed)
         self._changed |= copies.assign_owners(self._db, self._contested)
         summaries.update(self._store, self._changed)
         # If a newer recall shares the store, it must scrub what this one has added.

@@ -90,5 +90,9 @@ def _show(store: Store, args: argparse.Namespace, terminal: Terminal, plan: Plan
         f"{'to mask' if args.secrets else 'to forget'}: {events} in "
         f"{plural(len(plan.losses), 'session')}{'; --dry-run lists them all' if is_cut else ''}"
     )
+    for title in plan.insights.removed:
+        terminal.notice(f"this insight goes too: {title}")
+    for title in plan.insights.changed:
+        terminal.notice(f"this insight loses evidence or words: {title}")
     for keeper in plan.keepers:
         terminal.notice(f"{keeper.id} holds copies of some of them, and keeps those")
