@@ -9,7 +9,7 @@ import apsw
 import pytest
 from mock_model import Call, MockModel, in_turn
 from real_clients import Clients
-from scripted_model import insight
+from scripted_model import insight, pages_of
 from support import RECALL, REPOSITORY, wait_until
 
 pytestmark = pytest.mark.slow
@@ -130,7 +130,8 @@ def synthesis_requests(mock):
 
 def an_answer(request):
     cited = re.search(r"--- (claude:5eed0001\S*#\d+)", request.text)[1]
-    return json.dumps({"insights": [insight("Renew the lease", cited)]})
+    text = 'It\'s `claim()`: "$HOME" | a && b; {x,y} > 3.\n# More'
+    return json.dumps({"insights": [insight("Renew the lease", cited, text=text)]})
 
 
 def test_claude_code_synthesizes_in_isolation(home, mock, clients, monkeypatch):
@@ -183,7 +184,8 @@ def test_claude_code_answers_the_synthesize_command_itself(home, mock, clients, 
         if not request.tool_results:
             return Call("Bash", {"command": f"{recall} synthesize --material"})
         batch = re.search(r"--apply (\w{8}) ", request.text)[1]
-        command = f"{recall} synthesize --apply {batch} <<'END'\n{an_answer(request)}\nEND"
+        answer = an_answer(request).replace("'", "\\u0027")
+        command = f"{recall} synthesize --apply {batch} --answer '{answer}'"
         return Call("Bash", {"command": command})
 
     home.run("setup", "claude", "--yes")
@@ -192,6 +194,7 @@ def test_claude_code_answers_the_synthesize_command_itself(home, mock, clients, 
     mock.script = script
     clients.run("claude", "-p", "/synthesize")
     assert "added" in mock.tool_results[-1], mock.tool_results
+    assert """It's `claim()`: "$HOME" |""" in "".join(pages_of(home).values())
     assert all(request.offers_tools for request in synthesis_requests(mock))
     assert [hit["source"] for hit in home.search('"Renew the lease"')] == ["insights"]
     assert home.results("synthesize", "--dry-run") == []

@@ -234,6 +234,7 @@ def test_an_agent_answers_with_no_second_model(home, llm, session, monkeypatch):
 
     command = f"recall synthesize --apply {batch} <<'END'\n{answer}\nEND"
     session.tool("Bash", {"command": command}, "added: Renew the zeppelin")
+    session.tool("Bash", {"command": f"recall synthesize --apply a --answer '{answer}'"}, "")
     session.tool("Read", {"file_path": f"{home.data}/insights/index.md"}, "Renew the zeppelin")
     session.tool("Bash", {"command": "cat ~/.local/share/recall/insights/*.md"}, "zeppelin")
     session.assistant("I kept one insight.")

@@ -14,7 +14,8 @@ INDEX, FULL_LIST = "index.md", "all.md"
 _OPENING = "<!-- recall rewrites this block. Write above or below it. -->"
 _CLOSING = "<!-- end of recall's block -->"
 _OWN_LINE = re.compile(
-    r"$|## (?:Evidence|No longer current)$|<!-- recall-insight |- (?:\[.*\]\(.*\.md\)|`.*#\d+`|(?:Seen|Related|Supersede\w+)\b)"
+    r"$|## (?:Evidence|No longer current)$|<!-- recall-insight "
+    r"|- (?:\[.*\]\(.*\.md\)|`.*#\d+`|(?:Seen|Related|Supersede\w+)\b)"
     r"|\[All \d.*\]\(all\.md\)|Nothing yet\.$"
 )
 

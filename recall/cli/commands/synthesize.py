@@ -26,8 +26,9 @@ def arguments(parser: options.Parser) -> None:
         "--backfill", action="store_true", help="all history; states the size and asks"
     )
     way.add_argument("--material", action="store_true", help="print a batch for an agent to answer")
-    way.add_argument("--apply", metavar="BATCH", help="take that agent's answer from stdin")
+    way.add_argument("--apply", metavar="BATCH", help="take that agent's answer")
     way.add_argument("--automatic", action="store_true", help="a capped run, as the hook starts it")
+    parser.add_argument("--answer", metavar="JSON", help="with --apply; default: stdin")
     parser.add_argument("--dry-run", action="store_true", help="only show what would go where")
     parser.add_argument("--full", action="store_true", help="with --dry-run: the very text")
     parser.add_argument("--yes", "-y", action="store_true", help="do not ask")
@@ -43,6 +44,8 @@ def run(args: argparse.Namespace, terminal: Terminal) -> None:
         raise UsageError("--full goes with --dry-run. For all history, use --backfill.")
     if args.dry_run and (args.material or args.automatic or args.apply is not None):
         raise UsageError("--dry-run goes with a plain run, or with --backfill.")
+    if args.answer is not None and args.apply is None:
+        raise UsageError("--answer goes with --apply BATCH.")
     if args.automatic:
         return _run_automatically(terminal)
     with terminal.current_store() as store:
@@ -53,7 +56,9 @@ def run(args: argparse.Namespace, terminal: Terminal) -> None:
         if args.material:
             return _print_material(store, filters)
         if args.apply is not None:
-            answer = sys.stdin.buffer.read(model.LONGEST_ANSWER).decode(errors="replace")
+            answer = args.answer
+            if answer is None:
+                answer = sys.stdin.buffer.read(model.LONGEST_ANSWER).decode(errors="replace")
             return _report(args, terminal, synthesis.take_from_agent(store, args.apply, answer))
         with synthesis.one_at_a_time():
             plan = synthesis.plan(store, config.load(), filters, backfill=args.backfill)
@@ -124,8 +129,10 @@ def _print_material(store: Store, filters: Filters) -> None:
         return print("Nothing is new since the last synthesis.")
     name, quotation, turns_left = handed
     print(f"{prompt.INSTRUCTIONS}\n\n{quotation}\n")
-    print(f"Give your answer to recall:\n\nrecall synthesize --apply {name} <<'END'")
-    return print(f"THE JSON OBJECT\nEND\n\nAfter this batch: {plural(turns_left, 'unread turn')}.")
+    # An argument, since Claude Code would ask the user's leave for JSON in a here-document.
+    print("Give your answer to recall on one line, with each apostrophe written as \\u0027:\n")
+    print(f"recall synthesize --apply {name} --answer 'THE JSON OBJECT'\n")
+    return print(f"After this batch: {plural(turns_left, 'unread turn')}.")
 
 
 def _report(args: argparse.Namespace, terminal: Terminal, changes: Iterable[Change]) -> None:
