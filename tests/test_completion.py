@@ -8,18 +8,20 @@ import pytest
 
 from recall.cli.commands import COMMANDS
 
-# zsh completes only on a terminal. This one prints each offer where it would have listed it.
-ZSH = r"""
-zmodload zsh/zpty
-zpty shell zsh -f -i
-zpty -w shell "autoload compinit; compinit -uD; source $1; setopt nobeep"
-zpty -w shell 'compadd() { local -a m; (( ${@[(I)-[OAD]]} )) || builtin compadd -O m "$@"; \
-  (( $#m )) && print -rl -- "" "OFFER "$^m >> offers; builtin compadd "$@"; }'
-zpty -w shell 'finish() { zle complete-word; exit }; zle -N finish; bindkey "^I" finish'
-zpty -w -n shell "$2"$'\t'
-while zpty -r shell line; do :; done
-[[ ! -f offers ]] || sed -n 's/^OFFER //p' offers
+# zsh completes only on a terminal. This one completes a line, notes each offer, and ends.
+ZSHRC = r"""
+autoload compinit && compinit -u
+source script
+compadd() {
+  local -a found
+  (( ${@[(I)-[OAD]]} )) || builtin compadd -O found "$@"
+  print -rl -- $found >> offers
+  builtin compadd "$@"
+}
+zle-line-init() { LBUFFER=$TYPED; unsetopt auto_list; zle complete-word; kill -KILL $$ }
+zle -N zle-line-init
 """
+ZSH = "zmodload zsh/zpty; zpty shell zsh -di; while zpty -r shell _line; do :; done; cat offers"
 
 
 def bash(script, line):
@@ -29,7 +31,9 @@ def bash(script, line):
 
 
 def zsh(script, line):
-    return ["zsh", "-f", "-c", ZSH, "zsh", script, line]
+    script.with_name(".zshrc").write_text(ZSHRC)
+    script.with_name("offers").write_text("")
+    return ["env", f"TYPED={line}", f"ZDOTDIR={script.parent}", "TERM=vt100", "zsh", "-fc", ZSH]
 
 
 def fish(script, line):
@@ -43,7 +47,6 @@ def test_a_shell_offers_commands_options_and_choices(home, shell):
     script = home.write("script", home.run("completion", shell.__name__).stdout)
 
     def offers(line):
-        (home.path / "offers").unlink(missing_ok=True)
         done = subprocess.run(shell(script, line), capture_output=True, text=True, timeout=60)
         assert done.stderr == ""
         return {offer.partition("\t")[0] for offer in done.stdout.splitlines() if offer}
