@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from recall import times
+from recall.activity import diagnostics
 from recall.filters import Filters
 from recall.ingest.redaction import Redactor
 from recall.insights.ledger import Ledger, session_key
@@ -92,8 +93,8 @@ def _turns(store: Store, session: Session) -> Iterator[Turn]:
             if reply:
                 yield Turn(session, steps, reply)
                 steps, reply = [], None
-            elif steps and steps[-1].is_slash_command and steps[-1].length < _BARE_COMMAND:
-                steps.pop()  # such as /clear or /model
+            # A /clear or /model that led to no reply says nothing.
+            steps = [s for s in steps if not (s.is_slash_command and s.length < _BARE_COMMAND)]
             # What an agent says to recall's own commands only retells insights and history.
             is_own = step.is_slash_command and bool(_OWN_COMMAND.match(_text(store, step)))
         if not is_own and (steps or step.is_prompt):
@@ -154,11 +155,9 @@ class _Condenser:
         said = [step for step in turn.steps if step.is_prompt][-3:]
         parts = [f"User: {self._read(step)}" for step in said]
         for failure in [step for step in turn.steps if step.is_failure][-1:]:
-            command = next(step for step in turn.steps if step.call == failure.call)
-            parts.append(
-                f"Failed: {_shortened(self._read(command), 120, flat=True)} → "
-                f"{_shortened(self._read(failure), 260, flat=True)}"
-            )
+            command = self._read(next(step for step in turn.steps if step.call == failure.call))
+            problem = diagnostics.of_command(command, self._read(failure), has_failed=True)
+            parts += [f"Failed: {one_line(command, 120)} → {problem.message}"] if problem else []
         remarks = [step for step in turn.steps if step.is_reply and step is not turn.reply]
         fullest = max(remarks, key=lambda step: step.length, default=None)
         if fullest and fullest.length > 200:
@@ -210,9 +209,9 @@ def _shares(needs: list[int], room: int) -> list[int]:
     return shares
 
 
-def _shortened(text: str, size: int, *, flat: bool = False) -> str:
+def _shortened(text: str, size: int) -> str:
     """Its start and end, in at most `size` bytes."""
-    data = (" ".join(text.split()) if flat else text).encode()
+    data = text.encode()
     if len(data) > size:
         if (room := size - len(_CUT.encode())) < 3:
             return ""
