@@ -17,7 +17,7 @@ DOCS = Path(__file__).resolve().parent
 QUERY = "import cycle"
 
 
-async def capture(size: tuple[int, int] = (124, 31)) -> str:
+async def capture(size: tuple[int, int] = (136, 36)) -> str:
     browser = Browser(QUERY, Filters())
     async with browser.run_test(size=size) as pilot:
         await pilot.pause(0.5)

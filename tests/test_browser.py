@@ -90,7 +90,7 @@ class User:
 
     @property
     def highlighted(self):
-        return set(self.styled(lambda style: style.bgcolor and style.bgcolor.number == 11))
+        return set(self.styled(lambda style: style.bgcolor and style.bgcolor.number == 221))
 
     @property
     def titles(self):
@@ -147,7 +147,7 @@ async def test_previews_the_match_with_markdown_folded_tools_and_diffs(examples)
         assert "-from app.server " in user.styled(lambda s: s.color and s.color.number == 1)
         assert "+from app.config " in user.styled(lambda s: s.color and s.color.number == 2)
         colours = [c for row in user.strips for s in row for c in (s.style.color, s.style.bgcolor)]
-        assert all(c.is_default or c.number in range(16) for c in colours if c)
+        assert all(c.is_default or c.number in (*range(17), 221) for c in colours if c)
 
 
 @piloted
@@ -360,7 +360,7 @@ async def test_a_paste_of_several_lines_is_one_query(examples):
 async def test_a_refusal_to_resume_leaves_the_browser_open(examples):
     async with browsing("cycle") as user:
         await user.press("ctrl+o")
-        assert "`claude` is not on PATH" in user.screen and user.app.is_running
+        assert "is not on PATH" in " ".join(user.screen.split()) and user.app.is_running
 
 
 PIECES = [

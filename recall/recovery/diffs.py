@@ -71,10 +71,12 @@ def _newest(files: Files, scope: Scope) -> Iterator[tuple[History, int]]:
 
 def of_event(store: Store, event_row: int) -> list[Change]:
     """The changes that a tool call, or its result, made. Empty if it made none."""
-    files = Files(store)
     both = [event_row, *file_records.partners(store, [event_row]).values()]
     records = file_records.of_events(store, both)
     places = {(r.path, r.event) for r in evidence.effective(records) if evidence.is_change(r)}
+    if not places:  # as for most calls, and `Files` starts with a scan for moves
+        return []
+    files = Files(store)
     # A fork's copy is in no file's history, so it is shown on its own.
     return [_change(files.history(path), event, records) for path, event in sorted(places)]
 

@@ -34,7 +34,7 @@ class Browser(App[Resumption]):
     #panes, Conversation { height: 1fr; }
     #panes > Rows { height: 45%; }
     .wide #panes { layout: horizontal; }
-    .wide #panes > Rows { width: 45%; height: 100%; }
+    .wide #panes > Rows { width: 50%; height: 100%; }
     .wide #panes > Vertical { border-left: solid ansi_bright_black; }
     Reader > Box { margin-left: 1; }
     Picker, Picker:ansi { align: center middle; background: transparent; }

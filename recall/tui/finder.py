@@ -22,7 +22,7 @@ from recall.tui.session_screen import SESSION_KEYS, SessionScreen, facts
 from recall.tui.widgets import LIST_KEYS, Box, Lines, Rows, hints
 
 _PAUSE_SECONDS = 0.2  # in typing, before the slower search by meaning
-_PREVIEW_SECONDS = 0.02  # lets the list be drawn first
+_PREVIEW_SECONDS = 0.03  # lets the list be drawn first
 _PROGRESS_SECONDS = 0.5
 
 

@@ -12,7 +12,8 @@ from textual.strip import Strip
 from recall.search.unfinished import Terms
 from recall.text import sanitise
 
-_MARK = "not dim not reverse black on bright_yellow"
+# Fixed, since the yellow of some palettes is grey, and their black is too.
+_MARK = "not dim not reverse color(16) on color(221)"
 _MARK_WITHOUT_COLOUR = "not dim bold underline"
 
 Piece = tuple[str, str]  # sanitised text, and the name of its style

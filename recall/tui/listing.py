@@ -11,8 +11,10 @@ from recall.search.unfinished import Terms
 from recall.store import sessions
 from recall.store.database import Store
 from recall.store.scope import Scope
+from recall.text import one_line
 
 PAGE = 30
+_DETAIL_WIDTH = 180
 
 
 class Request(NamedTuple):
@@ -76,10 +78,12 @@ def _hits(store: Store, request: Request, limit: int, by_meaning: bool) -> Listi
         limit=limit,
     )
     terms = Terms.of(store, wide)
-    entries = [
-        Entry(session, event.time, event.row, terms.excerpt(snippet, event.text))
-        for session, event, snippet, _ in found.hits
-    ]
+    entries = []
+    for session, event, snippet, _ in found.hits:
+        detail = terms.excerpt(snippet, event.text)
+        if detail == session.title:  # which is shown anyway
+            detail = one_line(event.text, _DETAIL_WIDTH)
+        entries.append(Entry(session, event.time, event.row, detail))
     return Listing(entries, found.has_more, terms, "; ".join(reversed(notices.heard)))
 
 

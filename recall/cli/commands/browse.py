@@ -23,6 +23,8 @@ def run(args: argparse.Namespace, terminal: Terminal) -> None:
     browser = Browser(" ".join(args.query), filters)
     gc.freeze()
     gc.enable()
+    # After each SQLite call a search waits this long for any other busy thread.
+    sys.setswitchinterval(0.0005)
     if resumption := browser.run():
         resume.start(resumption)
     sys.exit(browser.return_code)
