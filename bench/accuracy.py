@@ -6,6 +6,8 @@ Each line of a query file has `query`, `kind`, `files` (relative to the home; an
 
 import argparse
 import json
+import subprocess
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import contextmanager
@@ -32,7 +34,13 @@ def hit_rates(places: Sequence[int | None]) -> list[str]:
 
 @contextmanager
 def background(home: Path):
+    """The background process, once it has done what it does on starting."""
     recall(home, "warm", "up", RECALL_BACKGROUND="1")
+    while not (process := json.loads(recall(home, "status", "--json").output)["background"]):
+        time.sleep(0.1)
+    before = None
+    while before != (before := subprocess.check_output(["ps", "-o", "time=", "-p", str(process)])):
+        time.sleep(2)
     try:
         yield {"RECALL_BACKGROUND": "1"}
     finally:

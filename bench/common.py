@@ -18,6 +18,7 @@ RECALL = os.path.abspath(
     os.environ.get("RECALL_EXECUTABLE") or Path(sys.executable).with_name("recall")
 )
 AGENT_FOLDERS = (".claude", ".codex", ".pi")
+_UNPACKED = str(Path(__file__).resolve().parent.parent / "build/unpacked")
 _KEPT_VARIABLES = ("PATH", "LANG", "HF_", "SSL_", "REQUESTS_CA", "CURL_CA")
 
 
@@ -31,7 +32,8 @@ class Run(NamedTuple):
 def environment(home: Path, **extra: str) -> dict[str, str]:
     """Nothing in it leads to the real home, and the background process is off."""
     kept = {name: value for name, value in os.environ.items() if name.startswith(_KEPT_VARIABLES)}
-    return {**kept, "HOME": str(home), "RECALL_BACKGROUND": "0", **extra}
+    ours = {"RECALL_BACKGROUND": "0", "RECALL_CACHE": _UNPACKED}
+    return {**kept, "HOME": str(home), **ours, **extra}
 
 
 def measure(command: Sequence[Any], home: Path, stdin: str = "", **variables: str) -> Run:

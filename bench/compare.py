@@ -12,7 +12,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import apsw
 import peers
 from accuracy import background, hit_rates, read_queries
 from common import RECALL, bare_python_ms, link_history, measure, print_table, recall, scratch_home
@@ -60,11 +59,8 @@ def query_columns(tool: Tool, home: Path, queries: list[dict], **variables: str)
 def embed(home: Path, args: argparse.Namespace) -> None:
     (home / _STORE / "models").symlink_to(args.tools / "model-home" / _STORE / "models")
     if args.vectors:
-        db = apsw.Connection(str(home / _STORE / "search.db"))
-        db.execute(
-            "ATTACH ? AS kept; INSERT INTO vectors SELECT * FROM kept.vectors", (args.vectors,)
-        )
-        db.close()
+        source = [] if args.vectors == "random" else [os.path.abspath(args.vectors)]
+        measure([sys.executable, Path(__file__).with_name("vectors.py").resolve(), *source], home)
     print(f"Embedding took {recall(home, 'index', '--wait').seconds:.0f} s.", file=sys.stderr)
 
 
@@ -72,6 +68,7 @@ def compare(args: argparse.Namespace) -> None:
     queries = read_queries(args.queries)
     rows = []
     with scratch_home() as home:
+        recall(home, "--version")  # the single file unpacks itself once
         link_history(args.home, home)
         words = our_tool("recall, by words", "keyword")
         rows.append([words.name, *index_columns(words, home, args.repeats)])
@@ -105,7 +102,9 @@ def main() -> None:
     parser.add_argument("queries", type=Path)
     parser.add_argument("--tools", type=lambda path: Path(path).resolve(), default=_TOOLS)
     parser.add_argument("--repeats", type=int, default=3, help="of each first index")
-    parser.add_argument("--vectors", help="a search.db of the same history, to save embedding it")
+    parser.add_argument(
+        "--vectors", help="a search.db of the same history, or `random`: see vectors.py"
+    )
     args = parser.parse_args()
     if os.environ.get("BENCH_OFFLINE"):
         return compare(args)
