@@ -26,6 +26,8 @@ def embed_all(model: Model, observer: Observer, should_stop: Callable[[], bool] 
             # Opened afresh each time: search.db may be deleted at any moment.
             with locks.hold("embed"), Store() as store:
                 if vectors.is_complete(store, model.identity):
+                    if vectors.has_any(store, model.identity) and not model.is_fetched:
+                        _load(store, model)  # queries need it too
                     break
                 if not keyword_index.is_same_epoch(store):
                     break  # whoever derives the index afresh asks again
