@@ -46,7 +46,7 @@ def command_lines(home: Path, huge: str) -> list[list[str]]:
     project = sessions[-1]["project"]
     lines = (
         "error", "the file", "run the test and fix the error in this file", "exhaustd connektion",
-        "src/index.ts", "con*", "test --type assistant", "test --tool Bash", 
+        "src/index.ts", "con*", "test --type assistant", "test --tool Bash",
         "test --since 2026-03-01",
         "test --source codex", f"test --session {huge}", "session test", "sessions",
         "sessions --since 2026-03-01 --type user", f"show {huge}", f"show {huge} --range -50:",

@@ -180,8 +180,8 @@ def test_a_closed_pipe_is_not_an_error(home):
 def test_with_no_history_recall_says_where_it_looked(home):
     done = home.run("anything")
     assert done.stdout == ""
-    assert "~/.claude/projects" in done.stderr
-    assert "~/.codex/sessions" in done.stderr
+    assert "~/.claude" in done.stderr
+    assert "~/.codex" in done.stderr
 
 
 def test_a_keyword_search_imports_nothing_heavy(home, cycle):

@@ -125,9 +125,11 @@ def invoked(words: list[str]) -> tuple[str, list[str]]:
         pair = " ".join([word, *words[at + 1 : at + 2]])
         if pair in _RUNNERS or (word.startswith("python") and pair.endswith(" -m")):
             at += 2
-        elif word in _TASK_RUNNERS and pair.partition(" ")[2] in _FORMATTERS:
-            at += 1
-        elif word in _WRAPPERS or re.match(r"\w+=|-|\d+[smh]?$|\{\}", words[at]):
+        elif (
+            (word in _TASK_RUNNERS and pair.partition(" ")[2] in _FORMATTERS)
+            or word in _WRAPPERS
+            or re.match(r"\w+=|-|\d+[smh]?$|\{\}", words[at])
+        ):
             at += 1
         else:
             return word, words[at + 1 :]
