@@ -59,13 +59,16 @@ def parse(typed: str) -> Query:
         terms = [term for term in terms if term in longest]
     plain = [term for term in terms if term[1:-1].isalnum()]
     bare = text.rstrip(_SENTENCE_MARKS)
+    has_symbols = not "".join(
+        w.rstrip("*") for w in bare.replace("|", " ").split()
+    ).isalnum()  # operators aside
     return Query(
         text=text,
         terms=terms,
         required=required,
         phrase=_phrase(words, terms),
         pairs=[f"NEAR({one} {other}, 6)" for one, other in pairwise(plain)],
-        literal=None if bare.replace(" ", "").isalnum() else bare.strip('"').lower() or None,
+        literal=(bare.strip('"').lower() or None) if has_symbols else None,
     )
 
 
