@@ -101,7 +101,7 @@ def long_session() -> tuple[float, float]:
         recall(home, "index")
         with started([RECALL], home) as terminal:
             terminal.time("", "recent")
-            return terminal.time("\r", "/10,000"), terminal.time("g", "Step1x")
+            return terminal.time("\r", "100%"), terminal.time("g", "Step1x")
 
 
 def main(home: Path) -> None:

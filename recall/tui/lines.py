@@ -1,4 +1,4 @@
-"""Styled lines. Colours are the terminal's own sixteen, which suit its background."""
+"""Styled lines. Text has the terminal's own sixteen colours, which suit its background."""
 
 import os
 from collections.abc import Iterator

@@ -65,7 +65,7 @@ class Reader(SessionScreen[bool]):
 
     def _draw_header(self, width: int) -> list[Strip]:
         document = self.document
-        place = f"{document.current + 1:,}/{len(document.headings):,}"
+        place = f"{100 * (document.current + 1) // len(document.headings)}%"
         if document.current in document.matches:
             at = document.matches.index(document.current) + 1
             place = f"match {at:,}/{len(document.matches):,}  {place}"
