@@ -149,6 +149,8 @@ def test_a_page_that_is_put_back_is_found_again(home, llm):
     assert found(home, "zeppelin")
     aside = Path(change["path"]).rename(home.path / "aside")
     assert found(home, "zeppelin") == []
+    home.run("index", "--reset")
+    assert "insights: nothing in" in home.run("doctor").stdout
     aside.rename(change["path"])
     assert found(home, "zeppelin") == [change["id"]]
 

@@ -9,7 +9,7 @@ from recall.paths import abbreviate
 from recall.sources.catalog import Catalog
 from recall.sources.manifest import Plugin
 from recall.sources.overview import SourceOverview, describe_places, describe_problem, overview
-from recall.store import units
+from recall.store import insights, units
 from recall.store.database import Store
 from recall.text import plural
 
@@ -50,7 +50,8 @@ def _summary(
     if source.sessions and not barren:
         counts = f"{plural(source.sessions, 'session')} from {plural(source.files, 'file')}"
         return Finding("warning" if source.problems else "ok", source.name, counts)
-    if not source.files:
+    # The lists of insights stay when every page is gone.
+    if not source.files or source.name == insights.SOURCE:
         return Finding("note", source.name, f"nothing in {places}")
     message = f"{plural(len(barren) or source.files, 'file')} in {places}, but no sessions"
     if not barren and plugin.yields_to in with_sessions:
