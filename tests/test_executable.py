@@ -14,6 +14,7 @@ import mcp_wire
 import pytest
 import support
 from mcp_wire import Wire
+from scripted_model import ScriptedModel, insight
 from support import REPOSITORY, wait_until
 
 from recall import __version__
@@ -61,14 +62,16 @@ def other_build(path, cache):
     """Puts at `path` the launcher of another, unpacked build. Returns that build's folder."""
     [old] = cache.iterdir()
     new = old.with_name(f"{old.name}-next")
-    shutil.copytree(old, new, symlinks=True, copy_function=os.link)
-    (new / "launcher").unlink()
-    (new / "launcher").write_text(str(path))
     script = BUILT.read_bytes().partition(b"\x1f\x8b")[0]
-    draft = path.with_name("draft")
-    draft.write_bytes(script.replace(old.name.encode(), new.name.encode()))
-    draft.chmod(0o755)
-    draft.replace(path)
+    original = path.with_name("original")
+    original.write_bytes(script.replace(old.name.encode(), new.name.encode()))
+    original.chmod(0o755)
+    # Outside the cache until it is whole, since a starting process would remove it.
+    draft = shutil.copytree(old, cache.with_name("draft"), symlinks=True, copy_function=os.link)
+    (draft / "launcher").unlink()
+    (draft / "launcher").write_text(str(original))
+    draft.rename(new)
+    os.replace(shutil.copy(original, draft), path)
     return new
 
 
@@ -170,6 +173,13 @@ def test_the_browser_shows_markdown_and_code(home, launcher):
         os.close(outer)
 
 
+def test_an_insight_is_written_and_found(home):
+    home.claude("aaaa0001").user("why does it stall?").assistant("The lease ran out.")
+    words = ("--backfill", "--yes", "--session", "claude:aaaa0001")
+    [change] = ScriptedModel(home).run(insight("Zeppelin", "claude:aaaa0001#0"), words=words)
+    assert [hit["session"] for hit in home.search("zeppelin")] == [change["id"]]
+
+
 def test_a_model_that_is_not_inside_is_downloaded(home, cache):
     home.run("--version")
     shutil.rmtree(next(cache.glob("*/_internal/recall/bundled/model")))
@@ -231,8 +241,8 @@ def test_a_cut_file_says_so_and_leaves_nothing(home, launcher, cache):
 
 def test_the_cache_may_be_cleared_even_under_an_mcp_server(home, cache):
     with Wire() as wire:
-        shutil.rmtree(cache)
-        assert "claude:" in wire.call("recall_search", query="import cycle")
+        shutil.rmtree(cache.rename(cache.with_name("bin")))
+        wait_until(lambda: "claude:" in wire.call("recall_search", query="import cycle"), 60)
     next(cache.glob("*/recall")).unlink()
     assert home.run("--version").stdout == VERSION
 
