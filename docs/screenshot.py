@@ -20,8 +20,7 @@ QUERY = "import cycle"
 async def capture(size: tuple[int, int] = (136, 36)) -> str:
     browser = Browser(QUERY, Filters())
     async with browser.run_test(size=size) as pilot:
-        await pilot.pause(0.5)
-        while any(lane.is_busy for lane in browser.finder.lanes):
+        while not browser.finder.has_begun or any(lane.is_busy for lane in browser.finder.lanes):
             await pilot.pause(0.1)
         await pilot.pause(0.2)
         # Without the web font, so that looking at the picture fetches nothing.

@@ -50,16 +50,21 @@ class User:
         deadline = time.monotonic() + 60
         while not condition():
             assert time.monotonic() < deadline, self.screen
-            await self.pilot.pause(0.02)
+            await self.pilot.pause(0.005)
 
     async def settle(self):
         def is_idle():
             screens = [s for s in self.app.screen_stack if not isinstance(s, Picker)]
-            return not any(lane.is_busy for screen in screens for lane in screen.lanes)
+            pumps = [self.app, *self.app.screen.walk_children(with_self=True), *screens]
+            return (
+                self.finder.has_begun
+                and not any(pump.message_queue_size for pump in pumps)
+                and not any(lane.is_busy for screen in screens for lane in screen.lanes)
+            )
 
-        for _ in range(2):
-            await self.pilot.pause(0.02)
-            await self.until(is_idle)
+        # A message that is being handled is in no queue, so one quiet look proves nothing.
+        looks = []
+        await self.until(lambda: looks.append(is_idle()) or looks[-3:] == [True] * 3)
 
     def burst(self, *keys):
         """All at once, as over a slow link."""
@@ -111,6 +116,7 @@ def programs(home, monkeypatch):
     """Stand-ins come first on PATH, so that no test reaches the real clipboard."""
     for name in ("TMUX", "DISPLAY", "WAYLAND_DISPLAY", "SSH_CONNECTION"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("recall.tui.session_screen._MESSAGE_SECONDS", 600)  # for slow machines
     for name in ("pbcopy", "tmux"):
         home.write(f"bin/{name}", f'#!/bin/sh\ncat > "$HOME/{name}.got"\n').chmod(0o755)
     monkeypatch.setenv("PATH", f"{home.path / 'bin'}:{os.environ['PATH']}")
@@ -181,12 +187,13 @@ async def test_hits_by_meaning_join_below_the_selection(home, model):
     home.claude().user("The cake cools slowly.")
     home.run("index", "--wait")
     async with browsing() as user:
-        shown = []
-        fill = user.finder._fill
-        user.finder._fill = lambda *given: (fill(*given), shown.append(user.titles))
+        held, join = [], user.finder._joined
+        user.finder._joined = held.append
         await user.press(*"website loads slowly", "down")
-        assert len(shown[0]) == 2
-        assert user.titles[:2] == shown[0]
+        by_words = user.titles
+        assert len(by_words) == 2
+        join(held[-1])
+        assert user.titles[:2] == by_words
         assert user.titles[2].startswith("Pages take ages")
         assert user.finder.rows.cursor == 1
 
@@ -301,7 +308,8 @@ async def test_narrows_by_project_source_and_time(home, examples):
         await user.choose("ctrl+t", "7 d")
         assert user.titles == ["this week"]
         await user.choose("ctrl+t", "soonish")
-        assert "cannot read the time" in user.screen and user.titles == ["this week"]
+        await user.until(lambda: "cannot read the time" in user.screen)
+        assert user.titles == ["this week"]
         await user.choose("ctrl+t", "2026-03-02..2026-03-02")
         assert user.titles == listed("--date", "2026-03-02") != []
 
@@ -360,7 +368,8 @@ async def test_a_paste_of_several_lines_is_one_query(examples):
 async def test_a_refusal_to_resume_leaves_the_browser_open(examples):
     async with browsing("cycle") as user:
         await user.press("ctrl+o")
-        assert "is not on PATH" in " ".join(user.screen.split()) and user.app.is_running
+        await user.until(lambda: "is not on PATH" in " ".join(user.screen.split()))
+        assert user.app.is_running
 
 
 PIECES = [

@@ -44,6 +44,7 @@ class Finder(SessionScreen[None]):
         self.box = Box("search by words or by meaning")
         self.rows = Rows(self._draw_entry)
         self.request, self.listing = request, found
+        self.has_begun = False  # the work that waits for the first screen to be drawn
         self._limit = PAGE
         self._trail: list[tuple[Request, Listing, int]] = []  # where Esc leads back to
         self._previewed: tuple[Entry, Terms] | None = None
@@ -74,7 +75,9 @@ class Finder(SessionScreen[None]):
         self.call_after_refresh(self._begin)
 
     def _begin(self) -> None:
-        self._listed(self.listing, self.rows.cursor)
+        self.has_begun = True
+        if not self._words.is_busy:
+            self._listed(self.listing, self.rows.cursor)
         self._indexing.run(indexing.catch_up, self._caught_up, after=_PAUSE_SECONDS)
         self._counting.run(indexing.stored, self._counted_first)
 
