@@ -54,6 +54,9 @@ def test_phrases_alternatives_and_prefixes(home):
     assert found('"red panda" blue') == {red}
     assert found('"red panda"|"blue red"') == {red, blue}
     assert found("handler|blue") == {red, blue}
+    setting = home.claude().user("the configuration").id
+    assert found("configurat*") == {setting}
+    assert "«handler»" in home.run("ha*").stdout
     assert found("hand*") == found("handle*") == {red}
 
 

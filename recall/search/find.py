@@ -25,7 +25,7 @@ class Hit(NamedTuple):
 class Results(NamedTuple):
     hits: list[Hit]
     has_more: bool
-    stems: list[str]  # for `snippets.find_marks`
+    stems: list[str]  # for `snippets.find_marks`; a prefix ends in *
 
 
 def search(
@@ -53,7 +53,7 @@ def search(
         if not is_by_meaning and (repaired := spelling.repair(store, query.text)) != query.text:
             observer.notice(f"searched for: {repaired}")
             query = queries.parse(repaired)
-        stems = list(dict.fromkeys(postings.stems(store, queries.words_of(query))))
+        stems = queries.highlights(store, query)
         if is_by_meaning:
             query = query._replace(terms=[], phrase=None, pairs=[], literal=None)
         ranked = ranking.rank(store, query, vector, scope, offset + limit + 1, every_hit)

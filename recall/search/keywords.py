@@ -18,7 +18,7 @@ _K1, _B = 1.2, 0.75  # BM25's usual constants
 _TITLE_LENGTH = 50
 # A word that would take the number of scored events past this only adds to their scores, provided
 # that rarer words have found enough sessions.
-_ENOUGH_EVENTS = 4_000
+_ENOUGH_EVENTS = 3_000
 
 
 class WordScores:
@@ -49,7 +49,10 @@ class WordScores:
         self.prose = self._score_events("prose", query.terms)
         self.tools = self._score_events("tools", query.terms)
         self.spread = self._score_sessions(query.terms)
-        self.phrase = set(self._anywhere(query.phrase)) if query.phrase else set()
+        if query.terms == [query.phrase]:
+            self.phrase = self.prose.keys() | self.tools.keys()
+        else:
+            self.phrase = set(self._anywhere(query.phrase)) if query.phrase else set()
         self.nearness = self._score_pairs(query.pairs)
 
     def best_of_each(self, scores: dict[int, float]) -> dict[int, float]:
@@ -103,7 +106,10 @@ class WordScores:
                 event: weights[event] + weight for event in filter(weights.__contains__, events)
             }
             if not has_enough:
-                weights.update(dict.fromkeys(self.admit(events), weight))
+                admitted = self.admit(events)
+                if len(terms) == 1:
+                    admitted = self._latest(admitted)
+                weights.update(dict.fromkeys(admitted, weight))
             weights.update(shared)
         if not weights:
             return {}
@@ -113,6 +119,15 @@ class WordScores:
         return {
             event: weight / (base + slope * lengths[event]) for event, weight in weights.items()
         }
+
+    def _latest(self, events: list[int]) -> list[int]:
+        """Of many events that all hold the query's one word, the last stored will do."""
+        count = _ENOUGH_EVENTS
+        while count < len(events):
+            if len(set(self.sessions_of(events[-count:]))) > self._sessions_wanted:
+                return events[-count:]
+            count *= 4
+        return events
 
     def _score_sessions(self, terms: list[str]) -> dict[int, float]:
         """Each session's prose as one document, in which a word counts once a message."""

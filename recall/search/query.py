@@ -5,6 +5,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from recall.errors import UsageError
+from recall.store import postings
+from recall.store.database import Store
 from recall.store.terms import SYMBOL_NAMES, space_out
 
 MAX_QUERY_LENGTH = 2_000
@@ -18,6 +20,8 @@ STOP_WORDS = frozenset(
     with would you your""".split()  # noqa: SIM905
 )
 _SYMBOLS_BY_NAME = {name: symbol for symbol, name in SYMBOL_NAMES.items()}
+# The index holds stems, so `configurat*` alone misses `configuration`, which is `configur` there.
+_ENDINGS = "g ng ing d ed e n on ion tion y ly ty ity t nt ent ce le ble".split()  # noqa: SIM905
 _SENTENCE_MARKS = "?!.,;:"
 
 
@@ -92,7 +96,9 @@ def _expression(word: str) -> str:
     if name := SYMBOL_NAMES.get(bare.lower()):
         return _quoted(name)
     if word.endswith("*"):
-        return f"{_quoted(word)}*"
+        prefix = word.rstrip("*")
+        endings = _ENDINGS if len(prefix) > 3 and prefix[-2:].isalpha() and prefix.isascii() else ()
+        return " OR ".join([f"{_quoted(prefix)}*", *(_quoted(prefix + end) for end in endings)])
     if bare.isalnum() and not bare.islower():
         humps = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", bare)
         if humps != bare:  # part of a longer name, or the same name in snake case
@@ -111,7 +117,13 @@ def _parts(tokens: list[str]) -> list[str]:
     return parts
 
 
-def words_of(query: Query) -> str:
-    """The text of all terms, without their operators."""
-    words = " ".join(piece for term in query.terms for piece in term.split('"')[1::2])
-    return " ".join(_SYMBOLS_BY_NAME.get(word, word) for word in words.split())
+def highlights(store: Store, query: Query) -> list[str]:
+    """The stems to mark in a hit, for `snippets`. A prefix ends in `*`."""
+    marked: list[str] = []
+    for quoted, star in re.findall(r'"([^"]*)"(\*?)', " ".join(query.terms)):
+        if quoted in _SYMBOLS_BY_NAME:
+            marked.append(_SYMBOLS_BY_NAME[quoted])
+        elif stems := postings.stems(store, quoted):
+            marked += [*stems[:-1], stems[-1] + star]
+    prefixes = tuple(stem[:-1] for stem in marked if stem.endswith("*"))
+    return [s for s in dict.fromkeys(marked) if s.endswith("*") or not s.startswith(prefixes)]

@@ -111,6 +111,8 @@ class _Scorer:
             session for _, session in nlargest(count, zip(totals.values(), totals, strict=True))
         }
         hits = self._as_hits(words.within(self._messages, best), words.within(self._tools, best))
+        # The title is shown anyway, so any other hit tells more.
+        hits.update((-row, -1.0) for row in best if -row in hits)
         ascending = sorted(hits, key=hits.__getitem__, reverse=True)[::-1]  # of equals, the first
         shown = dict(zip(words.sessions_of(ascending), ascending, strict=True))
         return sorted((Match(totals[row], row, shown[row]) for row in best), reverse=True)

@@ -65,6 +65,8 @@ def _densest(places: list[tuple[int, int, str]], passage_start: int | None) -> i
 def _places(text: str, folded: str, stems: list[str], most: int) -> list[tuple[int, int, str]]:
     places = []
     for stem in stems:
+        longest = len(text) if stem.endswith("*") else 2 * len(stem) + 1
+        stem = stem.rstrip("*")
         # Stemming writes `retry` as `retri` and `making` as `make`.
         root = stem[:-1] if len(stem) > 3 and stem[-1] in "ie" else stem
         start, found = folded.find(root), 0
@@ -74,7 +76,7 @@ def _places(text: str, folded: str, stems: list[str], most: int) -> list[tuple[i
                 while end < len(text) and text[end].islower():
                     end += 1
             starts_word = not (start and _is_latin(folded[start - 1])) or text[start].isupper()
-            if not root.isascii() or (starts_word and end - start <= 2 * len(stem) + 1):
+            if not root.isascii() or (starts_word and end - start <= longest):
                 places.append((start, end, stem))
                 found += 1
             start = folded.find(root, end)

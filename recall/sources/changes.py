@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections import defaultdict
 
 from recall.sources import locations, stamps
@@ -17,6 +18,7 @@ from recall.store.units import Unit
 # rest wait for the next thorough check, or for the watch list to expire.
 _WATCHED_LOGS = 10_000
 _WATCHED_DOCUMENTS = 1_000
+_QUIET_LOG_SECONDS = 600
 _WATCHED_SIDE_FILES = 600
 _PARTIAL_WATCH_SECONDS = 300
 _LOCKED_SECONDS = 1
@@ -52,7 +54,9 @@ def find_under(roots: list[Root], look: Look, store: Store | None) -> Changes:
         rested_on = json.loads(stored.depends) if stored and stored.depends else {}
         may_find_project = rested_on.pop(PROJECTS, projects) != projects and retries > 0
         retries -= may_find_project
-        restarts = not stored or look.must_restart(stored) or may_find_project or _moved(rested_on)
+        restarts = not stored or look.must_restart(stored) or may_find_project
+        if not restarts and (look.thorough or not _is_quiet_log(look, file.modified)):
+            restarts = _moved(rested_on)
         if restarts or (stored and (look.is_due(stored) or stored.stamp != str(file.stamp))):
             job = look.job(file.path, "", file.home, file.stamp, file.size)
             if store and stored and not restarts:
@@ -78,6 +82,8 @@ def watch_side_files(store: Store, look: Look, changes: Changes) -> None:
     for file, depends in units.newest_depends(store, look.plugin.id, look.number):
         if file not in changes.watched:
             continue
+        if _is_quiet_log(look, _modified(file)):
+            continue
         if room <= 0:
             changes.watch_seconds = min(changes.watch_seconds, _PARTIAL_WATCH_SECONDS)
             return
@@ -91,6 +97,18 @@ def watch_side_files(store: Store, look: Look, changes: Changes) -> None:
         room -= len(paths)
         for path in paths:
             changes.watched.setdefault(path, stamps.of_path(path) and rested_on[path])
+
+
+def _is_quiet_log(look: Look, modified: float) -> bool:
+    """A log's side files are written along with it, so those of an old one need no watching."""
+    return look.reader.kind == "line" and time.time() - modified > _QUIET_LOG_SECONDS
+
+
+def _modified(path: str) -> float:
+    try:
+        return os.stat(path).st_mtime
+    except OSError:
+        return 0
 
 
 def files_under(roots: list[Root], look: Look) -> list[Found]:

@@ -130,6 +130,7 @@ CREATE TABLE file_changes (
     PRIMARY KEY (event, ordinal)
 ) WITHOUT ROWID;
 CREATE INDEX file_changes_by_file ON file_changes (file);
+CREATE INDEX file_moves ON file_changes (event) WHERE instr(details, '"to":');
 
 CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE);
 

@@ -80,7 +80,7 @@ def _hits(store: Store, request: Request, limit: int, by_meaning: bool) -> Listi
     terms = Terms.of(store, wide)
     entries = []
     for session, event, snippet, _ in found.hits:
-        detail = terms.excerpt(snippet, event.text)
+        detail = snippet.text
         if detail == session.title:  # which is shown anyway
             detail = one_line(event.text, _DETAIL_WIDTH)
         entries.append(Entry(session, event.time, event.row, detail))
