@@ -51,6 +51,7 @@ def fetch(name: str, folder: str) -> None:
         shutil.rmtree(draft, ignore_errors=True)
         raise
     except Exception as error:  # the hub's client raises its own, its HTTP library's and OSError
+        shutil.rmtree(draft, ignore_errors=True)
         reason = str(error).strip().partition("\n")[0][:120] or type(error).__name__
         raise ModelError(
             f"cannot fetch {name} from Hugging Face ({reason}). Check the name and the network, "
