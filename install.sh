@@ -168,7 +168,8 @@ uninstall() {
         say "Deleted $data"
     elif [ -f "$data/history.db" ]; then
         # By name: the user chose this folder, and it holds their settings and perhaps more.
-        (cd "$data" && rm -rf history.db* search.db* recall.log* insights)
+        (cd "$data" && rm -rf history.db* search.db* recall.log* insights \
+            synthesis.json synthesis.failed)
         say "Deleted the databases, the log and the insights in $data"
     fi
 }

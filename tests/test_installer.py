@@ -167,7 +167,9 @@ def test_deleting_history_spares_the_rest_of_a_chosen_folder(home, release):
     notes = home.write("mine/notes.txt", "keep")
     release.pipe(RECALL_HOME=notes.parent)
     assert (notes.parent / "history.db").exists()
+    titles = home.write("mine/synthesis.json", "{}")
     release.pipe("--uninstall --delete-history", RECALL_HOME=notes.parent)
+    assert not titles.exists()
     assert notes.exists() and not list(notes.parent.glob("*.db*"))
 
 
