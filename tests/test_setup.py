@@ -115,10 +115,11 @@ def test_what_the_user_adds_later_survives(home):
     settings["hooks"]["SessionEnd"][0]["hooks"].append(THEIR_HOOK)
     home.write(".claude/settings.json", json.dumps(settings))
 
-    home.run("setup", "--yes", env={**os.environ, "RECALL_HOME": "my store"})
+    home.run("setup", "--yes", env={**os.environ, "RECALL_HOME": "my store", "RECALL_CACHE": "c"})
     entry = parsed(home, ".codex/config.toml")["mcp_servers"]["recall"]
     assert entry["args"] == ["mcp", "--repo", "x"]
     assert entry["env"]["RECALL_HOME"] == str(home.path / "my store")
+    assert entry["env"]["RECALL_CACHE"] == str(home.path / "c")
     home.run("setup", "--remove", "--yes")
     assert codex.read_text().strip() == "# later\n[tui]"
     assert files_of(home)[".claude/settings.json"] == SETTINGS[".claude/settings.json"]

@@ -31,10 +31,12 @@ class Part(Protocol):
 
 def passed_variables() -> dict[str, str]:
     """recall's own settings, which agents would not hand on."""
-    names = ("RECALL_HOME", "RECALL_MODEL", "RECALL_BACKGROUND")
+    names = ("RECALL_HOME", "RECALL_MODEL", "RECALL_BACKGROUND", "RECALL_CACHE")
     variables = {name: os.environ[name] for name in names if os.environ.get(name)}
     if "RECALL_HOME" in variables:
         variables["RECALL_HOME"] = data_path()
+    if "RECALL_CACHE" in variables:
+        variables["RECALL_CACHE"] = os.path.abspath(variables["RECALL_CACHE"])
     if os.path.isdir(variables.get("RECALL_MODEL", "")):
         variables["RECALL_MODEL"] = os.path.abspath(variables["RECALL_MODEL"])
     return variables
