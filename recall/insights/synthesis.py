@@ -8,7 +8,7 @@ from typing import NamedTuple
 from recall import locks, log, times
 from recall.errors import BusyError, RecallError
 from recall.filters import Filters
-from recall.insights import answers, ledger, material, merging, model, prompt
+from recall.insights import answers, last_failure, ledger, material, merging, model, prompt
 from recall.insights.config import Config
 from recall.insights.ledger import Batch
 from recall.insights.library import Library
@@ -100,6 +100,7 @@ def carry_out(store: Store, plan: Plan, observer: Observer) -> Iterator[Change]:
         batch, quotation = prepare(store, plan, excerpts)
         _require_unpurged(store, batch)
         yield from _apply(store, batch, model.ask(plan.config, quotation))
+    last_failure.clear()
     observer.advance("Synthesizing", 1, 1)
 
 

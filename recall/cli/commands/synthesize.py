@@ -9,7 +9,7 @@ from recall.cli import options, output
 from recall.cli.terminal import Terminal
 from recall.errors import BusyError, RecallError, UsageError
 from recall.filters import Filters
-from recall.insights import config, files, material, model, prompt, synthesis
+from recall.insights import config, files, last_failure, material, model, prompt, synthesis
 from recall.insights.material import Excerpt
 from recall.insights.merging import Change
 from recall.insights.synthesis import Plan
@@ -77,6 +77,7 @@ def _run_automatically(terminal: Terminal) -> None:
     except RecallError as error:
         cause = error.cause if isinstance(error, model.SynthesisError) else error
         log.note(f"automatic synthesis failed: {cause}")
+        last_failure.note(str(cause))
         raise
 
 
