@@ -6,12 +6,14 @@ import json
 import os
 import pty
 import shlex
+import shutil
 import subprocess
 import sys
 
 import pytest
 from support import RECALL, REPOSITORY
 
+from recall.cli.columns import HEADERS
 from recall.cli.commands import COMMANDS
 
 
@@ -193,3 +195,29 @@ def test_a_keyword_search_imports_nothing_heavy(home, cycle):
     assert "apsw" in imported
     heavy = {"numpy", "onnxruntime", "lupa", "msgspec", "rich", "textual", "anyio", "subprocess"}
     assert imported & heavy == set()
+
+
+@pytest.mark.parametrize("name", HEADERS)
+def test_an_empty_csv_list_has_the_header_of_a_full_one(home, name):
+    shutil.copytree(REPOSITORY / "examples/home", home.path, dirs_exist_ok=True)
+    argument = {
+        "search": "cycle",
+        "session": "cycle",
+        "related": "40676b22",
+        "show": "40676b22",
+        "file-history": "middleware.py",
+    }
+    words = [name, *argument.get(name, "").split(), "--format", "csv"]
+    header, _, rest = home.run(*words).stdout.partition("\n")
+    assert rest
+    assert home.run(*words, "--offset", "99").stdout == f"{header}\n"
+
+
+def test_a_query_that_starts_with_a_command_is_searched_or_pointed_to_search(home, cycle):
+    assert "claude:94dc8775#0" in home.run("setup", "import", "cycle").stdout
+    for name, status in (("setup", 2), ("resume", 1), ("file", 1)):
+        assert f"recall search {name} upload" in home.run(name, "upload", status=status).stderr
+
+
+def test_an_empty_list_of_sessions_says_so(home, cycle):
+    assert "no session fits" in home.run("sessions", "--repo", "elsewhere").stderr

@@ -20,6 +20,9 @@ def session(home):
         ("", "", [0, 3, 4, 7, 8, 11, 12, 15]),
         ("", "--with-tools", list(range(16))),
         ("", "--range 4:8", [4, 7, 8]),
+        ("", "--range 5:6", [5, 6]),
+        ("", "--range 2", [2]),
+        ("", "--range :-9", []),
         ("", "--range -3:", [11, 12, 15]),
         ("", "--range 14: --full", [14, 15]),
         ("", "--type user", [0, 4, 8, 12]),
@@ -59,3 +62,7 @@ def test_a_long_session_is_outlined_unless_asked_for(home):
 def test_a_missing_event_and_a_bad_range_are_explained(home, session):
     assert "its last is 15" in home.run("show", f"{session.id}#99", status=1).stderr
     assert "305:315" in home.run("show", session.id, "--range", "a-b", status=2).stderr
+
+
+def test_a_part_with_nothing_in_it_says_so(home, session):
+    assert "no event" in home.run("show", session.id, "--range", "300:400").stderr

@@ -1,6 +1,7 @@
 """The options that commands share."""
 
 import argparse
+from collections.abc import Callable
 from functools import partial
 from typing import NoReturn
 
@@ -32,6 +33,9 @@ VALUE_OPTIONS = {
 
 
 class Parser(argparse.ArgumentParser):
+    # For a command that takes any number of words: whether these, without an option, are for it.
+    accepts: Callable[[list[str]], bool] | None = None
+
     def __init__(self, prog: str, description: str) -> None:
         # With a width of its own, argparse does not import shutil to ask the terminal's.
         formatter = partial(argparse.HelpFormatter, width=100, max_help_position=36)
@@ -54,6 +58,8 @@ class Parser(argparse.ArgumentParser):
                 next(remaining, None)
             elif not word.startswith("-"):
                 plain.append(word)
+        if self.accepts and plain == words:
+            return self.accepts(plain)
         for action in self._get_positional_actions():
             count = len(plain) if action.nargs in ("*", "+") else 1
             if action.choices and not set(plain[:count]) <= set(action.choices):

@@ -30,6 +30,11 @@ def print_list(
         next_command = command_with(args, "--offset", str(args.offset + len(items)))
     if args.format == "table":
         sys.stdout.write("".join(f"{as_text(item)}\n" for item in items))
+    elif args.format == "csv" and not items:
+        from recall.cli.columns import HEADERS
+
+        if header := HEADERS.get(args.command_line[0]):
+            print(header)
     else:
         print_rows(args.format, [as_row(item) for item in items], beside, next_command)
     if next_command and args.format != "json":
@@ -52,7 +57,12 @@ def command_with(args: argparse.Namespace, flag: str, value: str) -> str:
     """The command as typed, with this option set."""
     name, *words = args.command_line
     cut = words.index("--") if "--" in words else len(words)
-    kept = [word for word in words[:cut] if not word.startswith(f"{flag}=")]
+    kept = [
+        part
+        for word in words[:cut]
+        if not word.startswith(f"{flag}=")
+        for part in (word.split("=", 1) if word.startswith(("-n=", "-k=")) else [word])
+    ]
     return shell_line(["recall", name, *kept, flag, value, *words[cut:]])
 
 

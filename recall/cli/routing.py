@@ -10,7 +10,10 @@ from recall import __version__
 from recall.cli.commands import ALIASES, COMMANDS
 from recall.cli.options import VALUE_OPTIONS, Parser
 from recall.cli.terminal import Terminal
-from recall.errors import UsageError
+from recall.errors import RecallError, UsageError
+
+# With one word after them, these may have been meant as a query: `recall file upload`.
+_ALSO_WORDS = ("show", "resume", "related", "file", "reconstruct", "setup")
 
 
 def dispatch(words: list[str]) -> int:
@@ -32,7 +35,13 @@ def dispatch(words: list[str]) -> int:
         args.command_line = [name, *rest]
         gc.freeze()
         gc.enable()
-        return module.run(args, terminal) or 0
+        try:
+            return module.run(args, terminal) or 0
+        except RecallError as error:
+            if name not in _ALSO_WORDS or len(rest) != 1 or not rest[0].isalpha():
+                raise
+            error.args = (f"{error}\nTo search for these words: recall search {name} {rest[0]}",)
+            raise
 
 
 def load(name: str) -> tuple[ModuleType, Parser]:

@@ -65,7 +65,9 @@ def select(store: Store, session: Session, view: View, filters: Filters) -> Sele
     if view.focus is not None:
         shown = _around(shown, events.headings(store, session.row), session, view)
     if view.range:
-        shown = _within(shown, view.range)
+        # A range that holds only tool events can mean nothing but those.
+        is_by_number = view.focus is None and all((end or 0) >= 0 for end in view.range)
+        shown = _within(shown, view.range) or _within(headings, view.range) * is_by_number
     is_part = view.focus is not None or view.range or view.full or scope.narrows_events
     if view.outline or (not is_part and sum(map(_is_message, shown)) > LONGEST_SHOWN_UNASKED):
         return Selection(_outline(shown), is_outline=True)

@@ -15,6 +15,8 @@ def run(args: argparse.Namespace, terminal: Terminal) -> None:
     filters = options.filters_from(args)._replace(conversations_only=not args.all)
     with terminal.current_store() as store:
         found = sessions.recent(store, Scope(store, filters), args.limit + 1, args.offset)
+        if not found and sessions.any_stored(store):
+            terminal.notice("no session fits these options. `recall sessions --all` lists them all")
         output.print_list(
             args,
             terminal,

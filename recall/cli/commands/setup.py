@@ -22,6 +22,16 @@ def arguments(parser: options.Parser) -> None:
     parser.add_argument("--remove", action="store_true", help="take recall's entries out again")
     parser.add_argument("--dry-run", action="store_true", help="only show what would change")
     parser.add_argument("--yes", "-y", action="store_true", help="do not ask")
+    parser.accepts = _could_be_agents
+
+
+def _could_be_agents(words: list[str]) -> bool:
+    """One unknown word is taken for a slip, and more for a query."""
+    try:
+        known.named(words)
+    except UsageError:
+        return len(words) == 1
+    return True
 
 
 def run(args: argparse.Namespace, terminal: Terminal) -> int:

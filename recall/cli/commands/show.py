@@ -17,7 +17,7 @@ def arguments(parser: options.Parser) -> None:
 
 
 def add_view_options(parser: options.Parser) -> None:
-    parser.add_argument("--range", metavar="A:B", help="events A to B; -50: is the last 50")
+    parser.add_argument("--range", metavar="A:B", help="events A to B; -50: is the last 50 shown")
     parser.add_argument(
         "--outline", action="store_true", help="prompts and final replies, in short"
     )
@@ -71,6 +71,8 @@ def print_transcript(
         has_more=len(page) < len(remaining),
         beside={"session": rows.session_row(session)},
     )
+    if not page:
+        terminal.notice("no event of this session is in that range or under these filters")
     if selection.is_outline and not args.outline:
         whole = output.shell_line(["recall", "show", name, "--full"])
         terminal.notice(f"a long session, so this is its outline. Use --range A:B, or: {whole}")
