@@ -119,7 +119,9 @@ _QUOTED = r"""\\*"([^"\n]*[^"\\\n])\\*"|\\*'([^'\n]*[^'\\\n])\\*'"""
 _IN_WORD = r"""[^\s"'`\\]"""
 _WORD = rf"({_IN_WORD}{{4,}})"
 _ARGUMENT = f"(?:{_QUOTED}|{_WORD})"
-_SETTING = "(?:(?i:password)(?:=|: )|(?:_SECRET|_TOKEN|API_KEY): )"
+_SETTING = "(?:(?i:password)(?:=|: )|PASSWORD = |(?:_SECRET|_TOKEN|API_KEY): )"
+# A slash may stand in a URL's password, where what comes before it cannot be a port.
+_WITH_SLASH = r"""\d*[A-Za-z+=!][^\s"'`\\@:]*/[^\s"'`\\@:]*[^\s"'`\\@:/]"""
 _IN_LINE = r"[^\n|;&]{0,200}?"
 
 
@@ -209,10 +211,17 @@ _OTHERS = (
     ),
     Rule(
         "url-password",
-        r"""://[^\s:/?#"'`]*:([^\s/"'`\\]+)@[\w\[${<]""",
+        rf"""://[^\s:/?#"'`]*:(?:([^\s/"'`\\]+)|({_WITH_SLASH}))@[\w\[${{<]""",
         "postgres://app:«s3cr" + "et@9»@db.internal/app",
+        secret_values.is_url_password,
+        hint=r"""://[^\s:/?#"'`]*:[^\s"'`\\]+@""",
+    ),
+    Rule(
+        "url-password",
+        rf"\w:([^\s:\]\"'`\\]+)@(?:tcp|unix)\(|:thin:\w+/({_IN_WORD}+)@",
+        "DSN is app:«s3cr" + "et9»@tcp(db:3306)/shop",
         secret_values.is_typed_password,
-        hint=r"""://[^\s:/?#"'`]*:[^\s/"'`\\]+@""",
+        hint=r"@(?:tcp|unix)\(|:thin:",
     ),
     Rule(
         "password",
@@ -239,17 +248,32 @@ _OTHERS = (
     ),
     Rule(
         "password",
-        r"(?:IDENTIFIED BY|PASSWORD) '([^'\n]+)'|<(?i:password)>([^<\n]+)</"
+        r"(?:IDENTIFIED BY|identified by|PASSWORD|with password) '([^'\n]+)'"
+        r"|<(?i:password)>([^<\n]+)</"
         rf"|machine \S+\s+login \S+\s+password {_WORD}",
         "CREATE USER app WITH PASSWORD '«hunter" + "22»';",
         secret_values.is_typed_password,
     ),
     Rule(
         "secret",
-        rf"(?:PASS(?:W(?:OR)?D|PHRASE)?|_PWD?|SECRET|TOKEN|KEY|KEY_BASE|CREDENTIALS?|SALT)="
-        rf"{_ARGUMENT}",
+        rf"(?:PASS(?:W(?:OR)?D|PHRASE)?|_PWD?|SECRET|TOKEN|KEY|KEY_BASE|CREDENTIALS?|SALT)"
+        rf"(?:{secret_values.STAGE})?={_ARGUMENT}",
         "DB_HOST=db\nDB_PASSWORD=«sword" + "fish»\n",
         secret_values.is_variable_value,
+    ),
+    Rule(
+        "secret",
+        rf"(?:PASSWORD|SECRET|TOKEN|_KEY)(?:{_QUOTE})?,?(?:\s|\\+n)*(?:{_QUOTE})?value{_ASSIGNS}"
+        rf"{_ARGUMENT}",
+        "- name: DB_PASSWORD\n  value: «hunter" + "22»\n",
+        secret_values.is_paired_value,
+    ),
+    Rule(
+        "secret",
+        r"(?:aws_secret_access_key |aws_session_token |client-key-data: |Subscription-Key: "
+        r"|(?:PASSWORD|SECRET|TOKEN|API_KEY) )([\w+/=-]{20,})",
+        f"aws configure set aws_secret_access_key «{_MIXED[:40]}»",
+        secret_values.is_random_key,
     ),
     Rule(
         "secret",

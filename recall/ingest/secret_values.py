@@ -26,6 +26,8 @@ _PUBLIC_NAME = (
 )
 _IDENTIFIER = rb"[!&*@:$-]?[A-Za-z_]+\d{0,3}(?:(?:\??\.|->|::|[_/:-])+(?:[A-Za-z]+\d{0,3}|\d))*"
 _SHORTEST_KEY = 12
+# What may follow a secret's name, as in `API_KEY_PROD`.
+STAGE = r"_(?:PROD|PRODUCTION|STAGING|DEV|TEST|LIVE|LOCAL|OLD|NEW|\d)"
 
 
 def looks_random(value: bytes) -> bool:
@@ -43,6 +45,19 @@ def is_typed_password(value: bytes, _: bytes = b"") -> bool:
         or (re.search(_STAND_IN, value) and not looks_random(value))
         or re.fullmatch(rb"[A-Z]+(?:_[A-Z]+)+|\W+", value)
     )
+
+
+def is_url_password(value: bytes, _: bytes) -> bool:
+    return is_typed_password(value) and not re.match(rb"(?i)\w*port/", value)
+
+
+def is_paired_value(value: bytes, before: bytes) -> bool:
+    """For a name and a value in fields of their own, as in a container's environment."""
+    if not is_typed_password(value):
+        return False
+    if re.search(rb"PASSWORD(?:\W|\\n)*value\W*$", before):
+        return len(value) >= 6 and not _names_a_password(value) and not re.search(rb"[(,]", value)
+    return _is_key(value) and not _is_code(value)
 
 
 def is_bearer_token(value: bytes, before: bytes) -> bool:
@@ -75,6 +90,7 @@ def is_flag_value(value: bytes, before: bytes) -> bool:
 
 def is_variable_value(value: bytes, before: bytes) -> bool:
     """For `NAME=value`, as in a `.env` file or a shell."""
+    before = re.sub(STAGE.encode() + rb"(?==\W*$)", b"", before)
     is_quoted = before.endswith((b'"', b"'"))
     is_code = not is_quoted and re.match(rb"=|[\w.]+[(\[](?:.*[)\],;])?$|[A-Za-z_.]+[,)]$", value)
     if is_code or not is_typed_password(value) or re.search(_PUBLIC_NAME, before):
