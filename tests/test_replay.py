@@ -81,6 +81,15 @@ def test_edits_made_together_do_not_see_each_other():
         "npm run format",
         "pnpm black .",
         "./unknown-tool src/app.py",
+        "sed -i s/a/b/ src/{app,other}.py",
+        "sed -i s/a/b/ src/[a-z]*.py",
+        "perl -pi -e s/a/b/ $(git ls-files)",
+        "sudo -u dev sed -i s/a/b/ src/*.py",
+        "for f in src/*.py; do echo x >> $f; done",
+        "autopep8 --in-place -r .",
+        "dos2unix src/*.py",
+        "gh pr checkout 3",
+        "git -c advice.detachedHead=false checkout v1",
     ],
 )
 def test_commands_that_may_change_the_file(command):
@@ -105,6 +114,10 @@ def test_commands_that_may_change_the_file(command):
         "rm -rf build /other/src/app.py",
         "black --check .",
         "gofmt -w .",
+        "gh pr view 3",
+        "for f in src/*.py; do wc -l $f >> /tmp/sizes; done",
+        "sed -i s/a/b/ src/{one,other}.py",
+        "pytest | tee log.txt",
     ],
 )
 def test_commands_that_leave_it_alone(command):

@@ -31,6 +31,9 @@ _READERS = (_VIEWERS - _words("sed awk sort find tee")) | _words(
     " vitest mocha mypy pyright tsc pylint flake8 shellcheck luacheck py_compile unittest"
 )
 _INTERPRETERS = re.compile(r"python[\d.]*|node|ruby|php|lua|tsx|ts-node")
+_IN_PLACE_EDITORS = _words("sed gsed perl awk yq sort clang-format autopep8 yapf autoflake")
+_REPLACERS = _words("sd dos2unix unix2dos truncate")
+_OTHER_CHECKOUTS = ("gh pr checkout", "hg revert", "hg update", "jj restore", "svn revert")
 _IN_PLACE = re.compile(r"-[A-Za-z0]*i.*|--in-?place.*|inplace")
 _FIXING_FLAGS = {"--fix", "--write", "-w", "--apply", "--apply-unsafe", "-a", "-A", "--autocorrect"}
 _CHECKING_FLAGS = {"--check", "--diff", "--dry-run", "--list-different", "--check-only"}
@@ -49,6 +52,7 @@ _FORMATTERS = {
     "isort": (_PYTHON, True),
     "ruff format": (_PYTHON, True),
     "ruff": (_PYTHON, False),
+    "pyupgrade": (_PYTHON, True),
     "gofmt": (".go", False),
     "gofumpt": (".go", False),
     "goimports": (".go", False),
@@ -82,6 +86,7 @@ MAY_REWRITE = re.compile(
     r"git (?!status|diff|log|add|commit|push|show|branch|fetch)"
     r"|fmt|format|fix|prettier|lint|biome|black|isort|ruff|imports|gofumpt|rubocop|stylua"
     r"|pre-commit|patch|sed |perl |rm |mv |cp |rsync|find |go (?:mod|get)|add |remove |install "
+    r"|autopep8|yapf|autoflake|pyupgrade|sd |2unix|2dos|truncate|checkout|hg |jj |svn |>> ?.?\$"
 )
 
 _REWRITING_REPORT = re.compile(
@@ -125,6 +130,8 @@ def invoked(words: list[str]) -> tuple[str, list[str]]:
         pair = " ".join([word, *words[at + 1 : at + 2]])
         if pair in _RUNNERS or (word.startswith("python") and pair.endswith(" -m")):
             at += 2
+        elif pair == "sudo -u":
+            at += 3
         elif (
             (word in _TASK_RUNNERS and pair.partition(" ")[2] in _FORMATTERS)
             or word in _WRAPPERS
@@ -138,12 +145,18 @@ def invoked(words: list[str]) -> tuple[str, list[str]]:
 
 def reach(program: str, arguments: list[str], path: str) -> Reach | None:
     """What a program may change, as far as a file of this kind goes; None if nothing."""
+    while program == "git" and arguments[:1] == ["-c"]:
+        arguments = arguments[2:]
     plain = [word for word in arguments if not word.startswith("-")]
+    if " ".join([program, *plain[:2]]).startswith(_OTHER_CHECKOUTS):
+        return Reach([], rewrites=True, spreads=True)
     if not program or program in _READERS:
         return None
     if program == "git":
         return _git(arguments, plain)
-    if program in ("sed", "gsed", "perl", "awk", "yq", "sort", "clang-format"):
+    if program in _REPLACERS:
+        return Reach(plain, rewrites=True)
+    if program in _IN_PLACE_EDITORS:
         if any(map(_IN_PLACE.fullmatch, arguments)):
             return Reach(arguments, rewrites=True, rewrites_unnamed=True)
         return Reach(arguments) if program == "perl" or "-o" in arguments else None

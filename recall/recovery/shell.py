@@ -21,6 +21,9 @@ _TOKEN = re.compile(
 )
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)"|\\(.)""")
 _DEEPEST_NESTING = 3
+_LONGEST_EXPANDED = 500
+_PASSING_ON = ("", "for", "export", "echo", "printf", "ls", "find", "grep", "rg")
+_BRACES = re.compile(r"(?<!\$)\{([\w./-]*(?:,[\w./-]*)+)\}")
 
 
 class Simple(NamedTuple):
@@ -43,8 +46,7 @@ def parse(command: str) -> list[Simple]:
         elif token["redirect"]:
             is_redirected = True
         elif token["word"]:
-            word = _QUOTED.sub(lambda part: part[part.lastindex or 0], token["word"])
-            (found[-1].outputs if is_redirected else found[-1].words).append(word)
+            (found[-1].outputs if is_redirected else found[-1].words).extend(_words(token["word"]))
             is_redirected = False
         elif token["end"]:
             while token["end"] == "\n" and waiting:
@@ -57,16 +59,27 @@ def parse(command: str) -> list[Simple]:
     return [simple for simple in found if simple.words or simple.outputs]
 
 
+def _words(typed: str) -> list[str]:
+    """Without its quotes; `a/{b,c}` is two words."""
+    word = _QUOTED.sub(lambda part: part[part.lastindex or 0], typed)
+    if word == typed and len(word) < _LONGEST_EXPANDED and (braces := _BRACES.search(word)):
+        return [word[: braces.start()] + one + word[braces.end() :] for one in braces[1].split(",")]
+    return [word]
+
+
 def effect(command: str, path: str, folder: str | None, depth: int = 0) -> str | None:
     """How the command, run in this folder, may have changed the file; None if it did not."""
     name = os.path.basename(path)
     if name not in command and not programs.MAY_REWRITE.search(command):
         return None
     # A name that one program prints may reach another through a pipe or a variable.
-    is_passed_on, mild = False, None
-    for simple in _without_passing_stash(parse(command)):
+    is_passed_on, is_looped_over, mild = False, False, None
+    # What a substitution gives is as unknown as a variable.
+    for simple in _without_passing_stash(parse(command.replace(" $(", " $_ $("))):
         target = _Target(path, folder)
         if any(map(target.is_named_by, simple.outputs)):
+            return NAMES
+        if is_looped_over and any(re.fullmatch(r"\$\{?\w+\}?", word) for word in simple.outputs):
             return NAMES
         program, arguments = programs.invoked(simple.words)
         if program in ("cd", "pushd") and arguments:
@@ -80,17 +93,8 @@ def effect(command: str, path: str, folder: str | None, depth: int = 0) -> str |
                 return found
             # Either may turn out to have done nothing; both together count as a rewrite.
             mild = found if mild in (None, found) else programs.REWRITES
-        if name in command and program in (
-            "",
-            "for",
-            "export",
-            "echo",
-            "printf",
-            "ls",
-            "find",
-            "grep",
-            "rg",
-        ):
+        is_looped_over |= program == "for" and any(map(target.is_named_by, arguments))
+        if name in command and program in _PASSING_ON:
             is_passed_on |= any(target.is_named_by(w.rpartition("=")[2]) for w in simple.words)
     return mild
 
@@ -177,8 +181,11 @@ class _Target:
             patterns.append("*/" + re.sub(r"^(?:\.\./)+", "", word))
             if self._folder and not is_unrooted:
                 paths = [path for path in paths if is_within(path, self._folder)]
+        # Brackets are a set of characters to the shell, and part of the name in `[id].tsx`.
+        patterns = [pattern.replace("**/", "*") for pattern in patterns]
         return any(
-            path == pattern or fnmatchcase(path, pattern.replace("**/", "*").replace("[", "[[]"))
+            fnmatchcase(path, pattern.replace("[", "[[]"))
+            or (is_glob and fnmatchcase(path, pattern))
             for path in paths
             for pattern in patterns
             if is_glob or path.endswith(pattern.lstrip("*"))
