@@ -118,6 +118,22 @@ def test_other_failures_are_told_by_their_last_words(command, output, expected):
     assert (problem and problem[:2]) == expected
 
 
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "The user doesn't want to proceed with this tool use. The user said:\nnot now",
+        "The user rejected permission to use this specific tool call.",
+        "exec command rejected by user",
+    ],
+)
+def test_a_refused_command_has_neither_failed_nor_passed(home, refusal):
+    session = home.claude().user("build it")
+    run(session, "make", "no space", error=True)
+    run(session, "make", refusal, error=True)
+    assert [(row["count"], row["passed"]) for row in home.results("errors")] == [(1, None)]
+    assert [row["kind"] for row in home.results("errors", "--all")] == ["tool", "build"]
+
+
 def test_a_project_spans_its_worktrees(home):
     main, tree = home.path.resolve() / "shop", home.path.resolve() / "shop-topic"
     git = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com", "-C", main]

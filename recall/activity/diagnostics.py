@@ -11,6 +11,11 @@ _MESSAGE_WIDTH = 200
 _SCANNED = 30_000  # characters at each end of the output
 _LINE_SCANNED = 400
 _HINTS = ("rror", "ERR", "FAIL", "fail", "panic", "Exception", "fatal", "not ok", "✕", "●", "✗")
+_REFUSAL = (
+    r"(?:Error: )?(?:The user (?:doesn't want to|rejected|denied|has declined|has specified a rule)"
+    r"|\[Request interrupted by user|\[Operation Cancelled\]|Permission to use \w+ "
+    r"|(?:exec command )?(?:rejected|aborted) by user)"
+)
 _PLACE = r"[^\s:]+\.\w+:\d+:"
 
 # From the most telling to the least. Each is matched at the start of a line, after its indent.
@@ -48,6 +53,11 @@ def essence(command: str) -> list[str]:
         for program, arguments in invoked
         if not programs.only_shows(program, arguments)
     ]
+
+
+def was_refused(output: str) -> bool:
+    """Whether the person, or a rule of theirs, kept the command from running."""
+    return bool(re.match(_REFUSAL, output))
 
 
 def of_command(command: str, output: str, has_failed: bool) -> Problem | None:

@@ -53,7 +53,7 @@ def derive_some(store: Store, *, must: bool = True) -> bool | None:
 
 
 def _judge(result: Pending) -> Run:
-    if result.is_shell:
+    if result.is_shell and not diagnostics.was_refused(result.output):
         doing = "\n".join(diagnostics.essence(result.command)) or result.command
         problem = diagnostics.of_command(result.command, result.output, result.is_error)
     else:

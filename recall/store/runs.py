@@ -60,7 +60,7 @@ def groups(store: Store, scope: Scope, with_tools: bool, limit: int, offset: int
         " cast(substr(max(printf('%016d%d', e.time, e.id)), 17) AS INTEGER) AS latest,"
         " max(e.time) AS last, min(e.time), count(*), count(DISTINCT e.session)"
         " FROM runs r INDEXED BY failures CROSS JOIN events e ON e.id = r.event"
-        f" WHERE problem AND (:with_tools OR e.shell) AND {scope.events}"
+        f" WHERE problem AND (:with_tools OR r.kind != 'tool') AND {scope.events}"
         " GROUP BY problem ORDER BY last DESC, latest DESC LIMIT :limit OFFSET :offset",
         {**scope.values, "with_tools": with_tools, "limit": limit, "offset": offset},
     )
