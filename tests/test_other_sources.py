@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 from databases import connect
-from support import PROJECT
+from support import PROJECT, SAMPLES
 
 
 def told(home, session):
@@ -286,3 +286,27 @@ def test_files_that_are_not_utf8_are_named(home, encoding):
     complaints = home.run("index", status=None).stderr.splitlines()
     for name in ("a.jsonl", "a.md"):
         assert any(name in line and "UTF-8" in line for line in complaints)
+
+
+@pytest.mark.parametrize(
+    ("source", "sample", "part"),
+    [
+        ("claude", "claude", ".claude/projects"),
+        ("claude", "claude", ".claude/projects/-home-dev-acme-api"),
+        ("opencode", "opencode-legacy", ".local/share/opencode/storage"),
+        ("cursor-agent", "cursor-agent", ".cursor/projects"),
+    ],
+)
+def test_a_part_of_an_agents_folder_gives_all_that_lies_in_it(home, source, sample, part):
+    def inside():
+        rows = home.results("sessions", "--all")
+        return {row["id"]: row["events"] for row in rows if row["path"].startswith(str(folder))}
+
+    folder = SAMPLES / sample / part
+    assert str(folder) in home.run("sources", "add", source, "--dir", folder).stdout
+    found = inside()
+    assert len(found) == len(home.results("sessions", "--all"))
+    shutil.rmtree(home.data)
+    home.run("sources", "add", source, "--dir", SAMPLES / sample)
+    assert inside()
+    assert inside().items() <= found.items()

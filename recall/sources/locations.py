@@ -71,8 +71,8 @@ def roots(plugin: Plugin, reader: Reader, places: Places) -> list[Root]:
     for place in places.added:
         if not place.endswith(ANYWHERE):
             homes.append(place)
-        elif reader is plugin.readers[0]:
-            found.append(lone_root(place.removesuffix(ANYWHERE)))
+        else:
+            found += _roots_in_part(plugin, reader, place.removesuffix(ANYWHERE))
     for home in homes:
         if not os.path.isfile(home):
             found += [Root(_join(home, root), home) for root in relative_roots(reader)]
@@ -92,6 +92,26 @@ def relative_roots(reader: Reader) -> list[str]:
 
 def lone_root(path: str) -> Root:
     return Root(_join(path, ""), os.path.dirname(path) if os.path.isfile(path) else path)
+
+
+def _roots_in_part(plugin: Plugin, reader: Reader, path: str) -> list[Root]:
+    """For a plain folder, or a part of the agent's, such as `projects`. No root leaves it."""
+    inner = [found for root in reader.roots if (found := _root_through(path, root))]
+    if reader is not plugin.readers[0]:
+        return inner
+    whole = lone_root(path)
+    return [whole._replace(home=inner[0].home) if inner else whole]
+
+
+def _root_through(path: str, root: str) -> Root | None:
+    """What is left of a root, if the path leads some way along it."""
+    from fnmatch import fnmatchcase
+
+    names, steps = path.split("/"), root.split("/")
+    for start in range(len(names) - 1, 1, -1):
+        if names[start] == steps[0] and all(map(fnmatchcase, names[start:], steps)):
+            return Root(_join(path, "/".join(steps[len(names) - start :])), "/".join(names[:start]))
+    return None
 
 
 def _uses_own_places(store: Store, plugin: Plugin) -> bool:

@@ -7,6 +7,7 @@ from recall.paths import abbreviate, data_path
 from recall.sources import locations
 from recall.sources.catalog import Catalog
 from recall.sources.lines import NOT_UTF8
+from recall.sources.locations import ANYWHERE
 from recall.sources.manifest import PROJECT, STORE, Plugin
 from recall.store import sessions, units
 from recall.store.database import Store
@@ -50,8 +51,10 @@ def overview(store: Store, catalog: Catalog, *, with_idle: bool = False) -> list
 def places_of(store: Store, plugin: Plugin) -> list[str]:
     """Those that exist first."""
     places = locations.places(store, plugin, ())
-    roots = [root for reader in plugin.readers for root in locations.roots(plugin, reader, places)]
+    whole = places._replace(added=[place for place in places.added if not place.endswith(ANYWHERE)])
+    roots = [root for reader in plugin.readers for root in locations.roots(plugin, reader, whole)]
     homes = [root.home for root in roots if root.home != data_path()]
+    homes += [place.removesuffix(ANYWHERE) for place in places.added if place.endswith(ANYWHERE)]
     own = [root for reader in plugin.readers for root in reader.roots] if places.own else []
     homes += [root.replace(STORE, data_path()) for root in own if root.startswith(STORE)]
     homes = sorted(dict.fromkeys(homes), key=lambda home: not os.path.exists(home))
