@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from recall import locks
 from recall.errors import BusyError, RecallError
-from recall.health import background, databases, meaning, privacy, sources
+from recall.health import background, databases, meaning, privacy, sources, synthesis
 from recall.health.finding import Finding
 from recall.ingest import indexing
 from recall.progress import Observer
@@ -31,4 +31,4 @@ def run_all(observer: Observer, may_fix: bool = False) -> list[Finding]:
         findings += sources.check(store, indexing.installed_plugins(store))
         findings += meaning.check(store)
         findings += privacy.check(store)
-    return [*findings, *background.check()]
+    return [*findings, *background.check(), *synthesis.check()]
