@@ -80,6 +80,13 @@ def test_a_purge_that_names_nothing_clearly_is_refused(home, pair, words):
     assert len(session_ids(home)) == 2
 
 
+def test_a_repeated_option_is_refused_rather_than_half_obeyed(home):
+    one, other = home.claude().user("apples"), home.claude().user("pears")
+    home.run("purge", "--session", one.id, "--session", other.id, "--yes", status=2)
+    home.run("purge", "--text", "apples", "--match", "pears", "--yes", status=2)
+    assert len(session_ids(home)) == 2
+
+
 def test_text_takes_only_its_events_and_the_session_goes_on(home):
     session = home.claude().user("first").assistant("Ask Dr\nWombat  Müller").user("third")
     session.tool("Write", {"file_path": "/a.txt", "content": "neighbour"}, "written")

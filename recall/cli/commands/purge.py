@@ -15,7 +15,23 @@ from recall.text import plural
 _SESSIONS_SHOWN = 30
 
 
+class _Once(argparse.Action):
+    """Were the last to win, the first would seem to be forgotten and stay."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        args: argparse.Namespace,
+        value: object,
+        flag: str | None = None,
+    ) -> None:
+        if getattr(args, self.dest) not in (self.default, value):
+            raise UsageError(f"{flag} is given twice. Run one purge for each.")
+        setattr(args, self.dest, value)
+
+
 def arguments(parser: options.Parser) -> None:
+    parser.register("action", None, _Once)
     parser.add_argument("--text", "--match", help="the events that hold this text")
     parser.add_argument("--ignored", action="store_true", help="what .recallignore now covers")
     parser.add_argument(
