@@ -55,7 +55,7 @@ def reset(store: Store) -> None:
 
 def _index_events_after(store: Store, after: int) -> int | None:
     """Index the next stretch of events. Returns the last of them."""
-    from recall.store.terms import searchable
+    from recall.store.searchable import searchable
 
     texts: dict[str, list[tuple[int, bytes]]] = {"prose": [], "tools": []}
     sessions, lengths, backlog = {}, {}, []
@@ -90,7 +90,7 @@ def _index_events_after(store: Store, after: int) -> int | None:
 
 
 def _index_titles(store: Store, after_revision: int) -> None:
-    from recall.store.terms import searchable
+    from recall.store.searchable import searchable
 
     changed = rows(
         store.history,
