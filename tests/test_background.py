@@ -25,6 +25,19 @@ QUICK_SERVER = (
     "server.CHECK_SECONDS, server.IDLE_SECONDS = 0.05, {}\n"
     "server.serve()"
 )
+# Appends a line just before the watch is set up, so that it raises no event.
+WATCHER_WITH_A_GAP = """
+import sys, watchfiles
+from recall.background import server
+def watch(*folders, real=watchfiles.watch, **options):
+    watchfiles.watch = real
+    with open(sys.argv[1], "a") as file:
+        file.write(sys.argv[2])
+    return real(*folders, **options)
+watchfiles.watch = watch
+server.Worker.start = lambda self: None
+server.serve_in_foreground()
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -50,6 +63,12 @@ def lock_is_free():
             return True
     except BusyError:
         return False
+
+
+def test_watching_looks_again_while_other_files_keep_changing(home):
+    talk = home.claude().user("before the watch")
+    with started(sys.executable, "-c", WATCHER_WITH_A_GAP, talk.path, talk.line("user", "gap")):
+        wait_until(lambda: home.write("noise.txt", "x") and stored_events() == 2, seconds=20)
 
 
 def test_watching_stores_new_messages_files_and_folders(home):

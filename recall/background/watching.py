@@ -72,9 +72,9 @@ class Watcher:
             folders = self._targets.folders
             # The first round always looks, for what was written while the watch was set up.
             next_check = 0.0
-            for changes in watch(
+            for everything in watch(
                 *folders,
-                watch_filter=lambda _, path: self._targets.include(path),
+                watch_filter=None,  # with one, other files that keep changing would stall this loop
                 recursive=False,
                 step=_QUIET_MS,
                 debounce=_GATHER_MS,
@@ -83,6 +83,7 @@ class Watcher:
                 stop_event=stop,
                 ignore_permission_denied=True,
             ):
+                changes = [(kind, p) for kind, p in everything if self._targets.include(p)]
                 if changes or time.monotonic() >= next_check:
                     next_check = time.monotonic() + _CHECK_SECONDS
                     self._catch_up()
