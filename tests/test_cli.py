@@ -221,3 +221,9 @@ def test_a_query_that_starts_with_a_command_is_searched_or_pointed_to_search(hom
 
 def test_an_empty_list_of_sessions_says_so(home, cycle):
     assert "no session fits" in home.run("sessions", "--repo", "elsewhere").stderr
+
+
+def test_a_backup_without_its_flag_is_an_error_and_not_a_search(home, cycle):
+    assert "--to" in home.run("export", "backup.db", status=2).stderr
+    assert "--from" in home.run("import", home.write("backup.db", ""), status=2).stderr
+    assert "claude:94dc8775#0" in home.run("import", "cycle.db").stdout

@@ -276,6 +276,21 @@ def test_the_twentieth_prompt_starts_one_run_which_cannot_start_another(home, ll
     assert (home.data / "prompts.count").stat().st_size == 2
 
 
+def test_doctor_warns_of_a_failed_automatic_run_until_one_succeeds(home, llm, session):
+    def findings():
+        return [row for row in home.results("doctor") if row["subject"] == "synthesis"]
+
+    assert findings() == []
+    home.write(".recall/synthesis.on", "")
+    llm.will("sys.exit(request[-900:])")
+    home.run("synthesize", "--automatic", status=1)
+    [warning] = findings()
+    assert warning["level"] == "warning"
+    assert warning["message"].endswith("failed with status 1")
+    home.run("synthesize")
+    assert [row["level"] for row in findings()] == ["ok"]
+
+
 def test_automatic_runs_are_capped_and_one_at_a_time(home, llm, session):
     llm.configure("daily_runs = 2")
     home.run("index")

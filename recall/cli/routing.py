@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import os
 import sys
 from importlib import import_module
 from types import ModuleType
@@ -88,8 +89,21 @@ def _choose(words: list[str], terminal: Terminal) -> tuple[str, list[str]]:
     rest = words[:at] + words[at + 1 :]
     if name == "search" or load(name)[1].takes(rest):
         return name, rest
+    if flag := _forgotten_flag(name, rest):
+        raise UsageError(
+            f"put {flag} before the file's name. To search for these words, start with `search`."
+        )
     terminal.notice(f"searching for these words. For the command, see `recall {name} --help`")
     return "search", words
+
+
+def _forgotten_flag(name: str, rest: list[str]) -> str | None:
+    """`recall export backup.db` must not succeed as a search, and leave no backup."""
+    if len(rest) != 1 or "=" in rest[0] or not {"/", "."} & set(rest[0]):
+        return None
+    if name == "import" and os.path.isfile(rest[0]):
+        return "--from"
+    return "--to" if name == "export" else None
 
 
 def _parse(parser: Parser, words: list[str]) -> argparse.Namespace:
