@@ -35,6 +35,15 @@ def test_the_tutorial(home):
     assert [hit["session"] for hit in home.search("lockfile")] == ["helper:monday"]
 
 
+def test_an_integer_too_large_for_lua_arrives_as_a_float(home):
+    body = """local big = "1" .. ("0"):rep(30)
+      st.id = "a"
+      return { text = recall.json(big) .. " " .. recall.json(big, "a") }"""
+    home.write("logs/a", "one\n")
+    home.write(".recall/plugins/p.lua", plugin(body))
+    assert home.events("probe:a")[0]["text"] == "1e+30 1e+30"
+
+
 def test_the_scaffold_works_and_a_changed_plugin_reads_again(home):
     path = home.run("plugin", "new", "Notes").stdout.strip()
     sample = home.write(".notes/a.jsonl", '{"role": "user", "text": "manatees", "cwd": "/a"}\n')

@@ -124,6 +124,8 @@ class Sandbox:
         """Always a copy: Lua could index and change a Python container."""
         if isinstance(value, dict | list):
             return self._lua.table_from(value, recursive=True)
+        if type(value) is int and value.bit_length() > 63:
+            return float(str(value))  # by way of text, which gives infinity rather than an error
         return value
 
     def to_python(self, value: Any) -> Any:

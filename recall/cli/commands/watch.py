@@ -39,7 +39,8 @@ def _turn_on() -> None:
         raise RecallError(
             "RECALL_BACKGROUND forbids the background process. Unset it, or run `recall serve`."
         )
-    Store().close()  # makes the folder
+    with Store() as store:
+        store.require_writable()
     watch_switch.turn_on()
     if not client.ensure_running():
         raise RecallError(f"the background process did not start. See {data_path('recall.log')}.")
