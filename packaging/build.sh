@@ -26,6 +26,6 @@ UV_PROJECT_ENVIRONMENT=$work/venv UV_COMPILE_BYTECODE=0 \
 
 export ORT_DISABLE_TELEMETRY=1 # PyInstaller imports ONNX Runtime to inspect it
 export PYINSTALLER_CONFIG_DIR="$work/cache"
-"$work/venv/bin/pyinstaller" --noconfirm --clean --log-level WARN \
+"$work/venv/bin/pyinstaller" --noconfirm --clean --log-level ERROR \
     --workpath "$work/analysis" --distpath "$work" packaging/recall.spec
 "$work/venv/bin/python" packaging/assemble.py "$work/recall" dist/recall

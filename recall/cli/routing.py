@@ -35,6 +35,7 @@ def dispatch(words: list[str]) -> int:
         args = _parse(parser, rest)
         args.command_line = [name, *rest]
         gc.freeze()
+        gc.set_threshold(50_000)  # recall makes many tuples and few cycles
         gc.enable()
         try:
             return module.run(args, terminal) or 0

@@ -24,12 +24,15 @@ class RecordDecoder:
             for name in field.split("."):
                 branch = branch.setdefault(name, {})
         self._decode = msgspec.json.Decoder(_shape(tree)).decode
+        self.had_to_salvage = False  # on the last line
 
     def records(self, line: bytes) -> tuple[list[Any], bool]:
         """The records on a line, and whether that was all of it."""
+        self.had_to_salvage = False
         try:
             return [self._decode(line)], True
         except _UNREADABLE:
+            self.had_to_salvage = True
             return salvage(line.decode(errors="replace"))
 
 

@@ -1,5 +1,6 @@
 """Running a `line` reader over what is new in a file."""
 
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -7,6 +8,7 @@ import msgspec
 from recall.errors import PluginError
 from recall.host import decoding
 from recall.host.limits import RunawayError, allow_time
+from recall.ingest.messages import SessionFields
 from recall.ingest.normalise import Memory
 from recall.ingest.unit_reading import UnitReading
 from recall.sources.lines import MAX_LINE_BYTES, NOT_UTF8, LineReader, open_source
@@ -40,6 +42,7 @@ class _LineRun:
         job = reading.job
         self._decoder = decoding.decoder_for(tuple(job.reader.fields))
         self._ignored_types = job.reader.ignored_types
+        self._so_far = SessionFields()
         self._events: list[NewEvent] = []
         self._state = self._sandbox.to_lua(self._resume() | reading.file_fields())
 
@@ -95,14 +98,26 @@ class _LineRun:
                 self._feed(self._on_record, table, len(line))
         if not is_all or len(tables) < len(records):
             self._reading.note_bad_line("not a JSON record")
-        elif not decoding.is_utf8(line):
+        elif self._decoder.had_to_salvage and not decoding.is_utf8(line):
             self._reading.note_bad_line(NOT_UTF8)
 
     def _feed(self, function: Any, argument: Any, size: int) -> None:
         if returned := self._sandbox.call(function, argument, self._state, size=size):
-            so_far = self._reading.session(self._state, ("project", "started_at"))
+            so_far = self._session_so_far()
             first = returned[0] if isinstance(returned, tuple) else returned
             self._events += self._reading.events(so_far, first)
+
+    def _session_so_far(self) -> SessionFields:
+        """The fields that bear on each event. They seldom change, so are checked only then."""
+        known = self._so_far
+        with suppress(UnicodeDecodeError):
+            if (self._state["project"], self._state["started_at"]) == (
+                known.project,
+                known.started_at,
+            ):
+                return known
+        self._so_far = self._reading.session(self._state, ("project", "started_at"))
+        return self._so_far
 
     def _plain_state(self) -> Any:
         """None if it cannot be kept, as with a cycle. The file is then read whole each time."""

@@ -19,7 +19,8 @@ from recall.store.foreign import LockedError
 from recall.store.incoming import Batch
 
 _BYTES_WORTH_A_WORKER = 8 << 20
-_BATCHES_AHEAD = 24
+# Among all workers: enough that they need not wait while a commit is indexed.
+_BATCHES_AHEAD = 128
 # After this many of its files have killed a worker, a plugin's other files are passed over.
 _STOPS_ALLOWED = 2
 
@@ -91,7 +92,9 @@ class Pool:
         """
         wanted = 1 + sum(job.size for job in jobs) // _BYTES_WORTH_A_WORKER + len(jobs) // 200
         workers = self._workers[: min(wanted, len(jobs))]
-        lanes: list[queue.Queue[Any]] = [queue.Queue(_BATCHES_AHEAD) for _ in workers]
+        lanes: list[queue.Queue[Any]] = [
+            queue.Queue(max(4, _BATCHES_AHEAD // len(workers))) for _ in workers
+        ]
         for index, (worker, lane) in enumerate(zip(workers, lanes, strict=True)):
             share = jobs[index :: len(workers)]
             threading.Thread(target=self._feed, args=(worker, share, lane), daemon=True).start()

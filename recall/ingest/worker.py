@@ -4,6 +4,7 @@ A request is a plugin's path, answered by its manifest or a PluginError, or a Jo
 batches and then None, or the reason why it could not be finished.
 """
 
+import fcntl
 import gc
 import os
 import pickle
@@ -52,6 +53,9 @@ def serve() -> None:
     gc.set_threshold(100_000)
     with open(os.dup(1), "wb") as answers:
         os.dup2(2, 1)
+        if sys.platform == "linux":
+            with suppress(OSError):  # a whole batch then passes without waking either side
+                fcntl.fcntl(answers, fcntl.F_SETPIPE_SZ, 1 << 20)
 
         def send(answer: Any) -> None:
             pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
