@@ -46,6 +46,8 @@ def run(store: Store, request: Request, observer: Observer) -> Outcome:
     """Needs the index lock."""
     safeguards.before_indexing(store, observer)
     with closing(Pool()) as pool:
+        if not request.thorough:  # the cheap check has seen a change, and someone is waiting
+            pool.warm_up()
         indexer = _Indexer(store, pool, observer)
         outcome = indexer.run(request)
         if source_state.take_request_to_read_again(store):

@@ -78,6 +78,10 @@ class Pool:
         self._stops: Counter[str] = Counter()
         self._is_closed = False
 
+    def warm_up(self) -> None:
+        """Let a worker do its 90 ms of imports while the caller looks for what changed."""
+        self._workers[0].start()
+
     def describe(self, path: str) -> Plugin:
         *_, answer = self._workers[0].ask(path)
         if isinstance(answer, PluginError):
