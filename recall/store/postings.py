@@ -72,14 +72,19 @@ def totals(store: Store, table: str) -> tuple[int, float]:
 def event_filter(store: Store, scope: Scope) -> EventFilter:
     """A function that keeps the events in scope. It may pass those of sessions out of scope."""
     listing = "SELECT group_concat(id) FROM events e WHERE"
-    if scope.narrows_events or scope.filters.session:
-        allowed = set(_numbers(store.history, f"{listing} {scope.events}", scope.values))
-        return lambda events: list(filter(allowed.__contains__, events))
-    hidden = set(_numbers(store.history, f"{listing} shadowed OR standing = {REPLACED}"))
+    hidden = set()
+    if not scope.filters.session:
+        hidden.update(_numbers(store.history, f"{listing} shadowed OR standing = {REPLACED}"))
     if live := scope.filters.live_context:
         hidden.update(_numbers(store.history, f"{listing} session = ? AND number >= ?", live))
         hidden.add(-live[0])
-    return lambda events: list(filterfalse(hidden.__contains__, events)) if hidden else events
+    if not (scope.narrows_events or scope.filters.session):
+        return lambda events: list(filterfalse(hidden.__contains__, events)) if hidden else events
+    # Without the other conditions, a span of time is answered from its index alone.
+    condition = scope.events if scope.session_rows is not None else scope.narrowing
+    allowed = set(_numbers(store.history, f"{listing} {condition}", scope.values))
+    allowed.difference_update(hidden)
+    return lambda events: list(filter(allowed.__contains__, events))
 
 
 def _numbers(db: apsw.Connection, sql: str, values: Any = None) -> list[int]:

@@ -32,6 +32,7 @@ class Scope:
         if filters.until is not None:
             narrowing.append("e.time <= :until")
         self.narrows_events = bool(narrowing)
+        self.narrowing = " AND ".join(narrowing)
         if filters.live_context:
             self.values["caller"], self.values["context_start"] = filters.live_context
             narrowing.append("NOT (e.session = :caller AND e.number >= :context_start)")
