@@ -16,13 +16,13 @@ from common import print_table, results
 from recall.embedding import encoder, models, passages
 from recall.processes import core_count
 
-SAMPLE = 1000
+SAMPLE = 600
 
 
 def main(home: Path) -> None:
     messages = results(home, "conversation", "--full", "-n", 5000)
     texts = [text for message in messages for *_, text in passages.split(message["text"])]
-    texts = random.Random(0).sample(texts, SAMPLE)
+    texts = random.Random(0).sample(sorted(set(texts)), SAMPLE)
     os.environ["HOME"] = str(home)
     from sentence_transformers import SentenceTransformer
 

@@ -82,12 +82,16 @@ def _fetch_other(name: str, folder: str) -> None:
     def fetch_if_there(file: str) -> bool:
         try:
             hf_hub_download(name, file, local_dir=folder)
-        except LocalEntryNotFoundError:
-            raise  # the hub did not answer, which says nothing about the file
+        except LocalEntryNotFoundError as error:
+            # Mirrors answer a plain 404. Any other failure says nothing about the file.
+            if getattr(getattr(error.__cause__, "response", None), "status_code", None) != 404:
+                raise
+            return False
         except EntryNotFoundError:
             return False
         return True
 
+    hf_hub_download(name, "config.json", local_dir=folder)  # fails if there is no such model
     if export := next(filter(fetch_if_there, ONNX_FILES), None):
         hf_hub_download(name, "tokenizer.json", local_dir=folder)
         for file in (f"{export}_data", *_DESCRIPTIONS):
