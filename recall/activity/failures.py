@@ -8,7 +8,7 @@ from recall.activity import diagnostics, timeline
 from recall.activity.timeline import Entry
 from recall.filters import Filters
 from recall.records import Event, Session
-from recall.store import derived, events, runs, sessions
+from recall.store import derived, epochs, events, runs, sessions
 from recall.store.database import Store
 from recall.store.runs import Group, Pending, Run
 from recall.store.scope import Scope
@@ -47,7 +47,7 @@ def find(
 
 def derive_some(store: Store, *, must: bool = True) -> bool | None:
     """Judge the next results. Returns whether that was kept, or None if there were none."""
-    epoch = derived.epoch(store)
+    epoch = epochs.of_history(store)
     judged = list(map(_judge, runs.pending(store, _BATCH)))
     return derived.add(store, "runs", judged, epoch, must=must) if judged else None
 

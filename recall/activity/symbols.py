@@ -11,7 +11,7 @@ from recall.filters import Filters
 from recall.records import Session
 from recall.recovery import evidence, lines, patching
 from recall.recovery.files import Files
-from recall.store import definitions, derived, file_records
+from recall.store import definitions, derived, epochs, file_records
 from recall.store.database import Store
 from recall.store.file_records import Record
 from recall.store.scope import Scope
@@ -32,7 +32,7 @@ class Symbol(NamedTuple):
 
 def find(store: Store, filters: Filters, glob: str, limit: int, offset: int = 0) -> list[Symbol]:
     """Each name once for each file, where it was last seen; the newest first."""
-    epoch = derived.epoch(store)
+    epoch = epochs.of_history(store)
     parsed: _Parsed = []
     with derived.table(store, "definitions"):
         sightings = _sightings(store, Scope(store, filters), glob, parsed)
@@ -48,7 +48,7 @@ def find(store: Store, filters: Filters, glob: str, limit: int, offset: int = 0)
 
 def derive_some(store: Store) -> bool | None:
     """Parse some more code. Returns whether that was kept, or None if there was none."""
-    epoch = derived.epoch(store)
+    epoch = epochs.of_history(store)
     code_files = definitions.files_ending(store, languages.EXTENSIONS)
     records = file_records.of_events(store, definitions.pending(store, code_files, 4 * _BATCH))
     parsed = [(r.event, r.ordinal, _names(store, r)) for r in records]

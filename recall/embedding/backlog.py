@@ -11,7 +11,7 @@ from recall.embedding.models import Model
 from recall.errors import ModelError
 from recall.processes import core_count
 from recall.progress import Observer
-from recall.store import keyword_index, vectors
+from recall.store import epochs, vectors
 from recall.store.database import Store
 from recall.store.vectors import Placed
 
@@ -29,7 +29,7 @@ def embed_all(model: Model, observer: Observer, should_stop: Callable[[], bool] 
                     if vectors.has_any(store, model.identity) and not model.is_fetched:
                         _load(store, model)  # queries need it too
                     break
-                if not keyword_index.is_same_epoch(store):
+                if not epochs.is_shared(store):
                     break  # whoever derives the index afresh asks again
                 running = _load(store, model)
                 vectors.adopt_model(store, model.identity)

@@ -17,7 +17,7 @@ from recall.insights.merging import Change
 from recall.insights.model import SynthesisError
 from recall.insights.trigger import INSIDE_A_RUN
 from recall.progress import Observer
-from recall.store import insights
+from recall.store import epochs
 from recall.store.database import Store
 
 MOST_BATCHES = 4  # of a run that did not ask first
@@ -69,7 +69,7 @@ def _everything(store: Store, config: Config, filters: Filters, backfill: bool) 
     """Naming sources in the filters allows them for this run."""
     allowed = config.sources + filters.sources
     config = config._replace(sources=filters.sources or config.sources)
-    epoch = insights.epoch(store)
+    epoch = epochs.of_history(store)
     turns, starts = material.unread(
         store, filters._replace(sources=config.sources), ledger.load(), backfill=backfill
     )
@@ -133,7 +133,7 @@ def _apply(store: Store, batch: Batch, answer: str) -> list[Change]:
 
 
 def _require_unpurged(store: Store, batch: Batch) -> None:
-    if batch.epoch != insights.epoch(store):
+    if batch.epoch != epochs.of_history(store):
         raise SynthesisError("history was purged during this run", "Run it again.")
 
 

@@ -25,7 +25,6 @@ class Hit(NamedTuple):
 class Results(NamedTuple):
     hits: list[Hit]
     has_more: bool
-    stems: list[str]  # for `snippets.find_marks`; a prefix ends in *
 
 
 def search(
@@ -73,4 +72,4 @@ def search(
                 shown, stems, query.literal or query.text, ranked.passage_starts.get(row)
             )
             hits.append(Hit(session, event, snippet, round(score, 4)))
-    return Results(hits, len(ranked.matches) > offset + limit, stems)
+    return Results(hits, len(ranked.matches) > offset + limit)

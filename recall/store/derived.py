@@ -6,15 +6,15 @@ from typing import Any
 
 from recall import locks
 from recall.errors import BusyError
-from recall.store import activity_schema
-from recall.store.connection import get_meta, transaction
+from recall.store import activity_schema, epochs
+from recall.store.connection import transaction
 from recall.store.database import Store
 
 
 @contextmanager
 def table(store: Store, name: str) -> Iterator[None]:
     """Within this, the table may be read. One that a purge has outdated is seen as empty."""
-    if not is_current(store):
+    if not epochs.is_shared(store):
         _shadow(store, name, is_copied=False)
     try:
         yield
@@ -33,7 +33,7 @@ def add(store: Store, name: str, rows: list[Any], epoch: str, *, must: bool = Tr
     insert = f"INSERT OR IGNORE INTO {name} VALUES ({', '.join('?' * len(rows[0]))})"
     if store.writable and not db.table_exists("temp", name):
         with suppress(BusyError), locks.hold("index", 0):
-            if epoch == get_meta(db, "epoch") == get_meta(store.history, "epoch"):
+            if epochs.still_holds(store, epoch):
                 with transaction(db):
                     db.executemany(insert, rows)
                 return True
@@ -42,14 +42,6 @@ def add(store: Store, name: str, rows: list[Any], epoch: str, *, must: bool = Tr
             _shadow(store, name, is_copied=True)
         db.executemany(insert, rows)
     return False
-
-
-def is_current(store: Store) -> bool:
-    return bool(get_meta(store.search, "epoch") == epoch(store))
-
-
-def epoch(store: Store) -> str:
-    return str(get_meta(store.history, "epoch"))
 
 
 def _shadow(store: Store, name: str, *, is_copied: bool) -> None:

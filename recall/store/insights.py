@@ -7,7 +7,7 @@ import apsw
 
 from recall.records import SLASH_COMMAND, Session
 from recall.store import sessions
-from recall.store.connection import column, get_meta, number_list, rows
+from recall.store.connection import column, number_list, rows
 from recall.store.database import Store
 from recall.store.history_schema import LIVE, REPLACED, SUPERSEDED
 from recall.store.scope import Scope
@@ -28,11 +28,6 @@ class Step(NamedTuple):
     call: int | None
     is_failure: bool
     is_slash_command: bool
-
-
-def epoch(store: Store) -> str:
-    """It changes whenever stored text is purged or masked."""
-    return str(get_meta(store.history, "epoch"))
 
 
 def conversations(store: Store, scope: Scope, since: int) -> list[Session]:

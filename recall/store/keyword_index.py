@@ -4,7 +4,7 @@ from collections import Counter
 
 from recall.progress import Observer
 from recall.records import is_prose
-from recall.store import activity_schema, columns
+from recall.store import activity_schema, columns, epochs
 from recall.store.connection import get_meta, rows, set_meta, transaction
 from recall.store.database import Store
 from recall.store.search_schema import KEYWORD_TABLES
@@ -13,19 +13,15 @@ _BYTES_PER_COMMIT = 16 << 20
 _EVENTS_PER_COMMIT = 20_000
 
 
-def is_same_epoch(store: Store) -> bool:
-    return bool(get_meta(store.search, "epoch") == get_meta(store.history, "epoch"))
-
-
 def is_current(store: Store) -> bool:
     revisions = {get_meta(db, "revision") for db in (store.search, store.history)}
-    return is_same_epoch(store) and len(revisions) == 1
+    return epochs.is_shared(store) and len(revisions) == 1
 
 
 def catch_up(store: Store, observer: Observer) -> None:
     """Index the events and titles that history.db has gained. Needs the index lock."""
     db = store.search
-    if not is_same_epoch(store):
+    if not epochs.is_shared(store):
         reset(store)
     revision = get_meta(store.history, "revision")
     first = done = get_meta(db, "indexed_through") or 0
@@ -50,7 +46,7 @@ def reset(store: Store) -> None:
             db.execute(f"DELETE FROM {table}")
         db.execute("DELETE FROM meta WHERE key NOT IN ('model', 'model_failure')")
         db.execute(activity_schema.CLEAR)
-        set_meta(db, "epoch", get_meta(store.history, "epoch"))
+        set_meta(db, "epoch", epochs.of_history(store))
 
 
 def _index_events_after(store: Store, after: int) -> int | None:

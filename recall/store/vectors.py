@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from recall import times
 from recall.records import MESSAGE_TYPES, SLASH_COMMAND
+from recall.store import epochs
 from recall.store.connection import (
     column,
     get_meta,
@@ -144,7 +145,7 @@ def add(
     load_extension(store)
     db = store.search
     with transaction(db):
-        if not (get_meta(db, "epoch") == epoch == get_meta(store.history, "epoch")):
+        if not epochs.still_holds(store, epoch):
             return  # the text they came from may have been purged meanwhile
         db.executemany(
             "DELETE FROM passages WHERE session = ? AND opens_prompt AND event = ?",
