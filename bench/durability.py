@@ -14,7 +14,7 @@ from common import print_table
 PROOFS = {
     "incremental": "2,500 sequences of appends, rewrites, moves and runs",
     "crashes": "200 kills while indexing, purging and upgrading; 64 runs short of disk space",
-    "together": "10 times: 8 indexers, 8 hooks and 8 MCP servers at once; strace",
+    "concurrency": "10 times: 8 indexers, 8 hooks and 8 MCP servers at once; strace",
     "mutations": "40 mutations of each sample home",
     "limits": "a 2 GB line, a 64 MB line and a 1 GB session, within 1 GB of memory",
 }

@@ -14,7 +14,7 @@ from pathlib import Path
 from common import Run, bare_python_ms, median_ms, print_table, recall, scratch_home
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from databases import CursorDatabase, OpenCodeTree
+from support.agent_databases import CursorDatabase, OpenCodeTree
 
 CHATS_PER_GIGABYTE = 500
 BUBBLES = 40

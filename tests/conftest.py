@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import Home
+from support.home import Home
 
 from recall import locks
 from recall.background import client

@@ -4,8 +4,8 @@ import subprocess
 from datetime import UTC, datetime
 
 import pytest
-from support import PROJECT
-from test_recovery import edit, read, write
+from support.file_tools import edit, read, write
+from support.home import PROJECT
 
 from recall import locks
 from recall.activity import diagnostics, failures, languages, symbols, upkeep

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from mcp_wire import Wire
-from stored import stored_events
-from support import RECALL, REPOSITORY, wait_until
+from support.home import RECALL, REPOSITORY, wait_until
+from support.in_process import stored_events
+from support.mcp_client import Wire
 
 from recall import locks
 from recall.background import client

@@ -3,8 +3,8 @@
 import shutil
 
 import pytest
-from support import Home
-from traces import query, session_ids, texts, traces
+from support.disk import query, session_ids, texts, traces
+from support.home import Home
 
 
 @pytest.fixture

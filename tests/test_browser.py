@@ -20,7 +20,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
-from support import RECALL, REPOSITORY, wait_until
+from support.home import RECALL, REPOSITORY, wait_until
 from textual import events
 
 from recall import locks

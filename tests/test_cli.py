@@ -11,7 +11,7 @@ import subprocess
 import sys
 
 import pytest
-from support import RECALL, REPOSITORY
+from support.home import RECALL, REPOSITORY
 
 from recall.cli.columns import HEADERS
 from recall.cli.commands import COMMANDS

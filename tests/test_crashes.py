@@ -9,10 +9,15 @@ import time
 from contextlib import suppress
 
 import pytest
-from effort import effort
-from other_versions import WITH_A_NEXT_FORMAT, WITH_SMALL_COMMITS, WITHOUT_GITHUB_RULE, other_recall
-from support import RECALL, wait_until
-from traces import is_running, query, snapshot, traces
+from support.disk import is_running, query, snapshot, traces
+from support.home import RECALL, wait_until
+from support.other_versions import (
+    WITH_A_NEXT_FORMAT,
+    WITH_SMALL_COMMITS,
+    WITHOUT_GITHUB_RULE,
+    other_recall,
+)
+from support.proofs import effort
 
 TOKEN = "ghp" + "_" + "u4Kd9Qw2Zr7Xb5Mn8Lc3Vt6Hy1Pj0SfGe2Wa"
 

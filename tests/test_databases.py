@@ -4,9 +4,9 @@ import json
 import random
 
 import pytest
-from other_versions import WITH_A_NEXT_FORMAT, other_recall
-from support import REPOSITORY
-from traces import query, session_ids, texts
+from support.disk import query, session_ids, texts
+from support.home import REPOSITORY
+from support.other_versions import WITH_A_NEXT_FORMAT, other_recall
 
 from recall.compression import zstd
 from recall.store.history_schema import VERSION

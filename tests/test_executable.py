@@ -10,12 +10,12 @@ import signal
 import subprocess
 import sys
 
-import mcp_wire
 import pytest
-import support
-from mcp_wire import Wire
-from scripted_model import ScriptedModel, insight
-from support import REPOSITORY, wait_until
+import support.home
+import support.mcp_client
+from support.home import REPOSITORY, wait_until
+from support.mcp_client import Wire
+from support.scripted_model import ScriptedModel, insight
 
 from recall import __version__
 from recall.activity.languages import _LANGUAGES
@@ -41,7 +41,7 @@ def launcher(home, monkeypatch, shared_cache):
     path = home.path / "my tools/recall"
     path.parent.mkdir()
     path.symlink_to(BUILT)
-    for module in (support, mcp_wire):
+    for module in (support.home, support.mcp_client):
         monkeypatch.setattr(module, "RECALL", str(path))
     monkeypatch.setenv("PATH", str(path.parent))
     monkeypatch.setenv("RECALL_CACHE", str(shared_cache))

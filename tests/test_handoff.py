@@ -7,7 +7,7 @@ import sys
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import PROJECT
+from support.home import PROJECT
 
 from recall.reading import handoff
 from recall.store import sessions

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from traces import session_ids, texts, traces
+from support.disk import session_ids, texts, traces
 
 from recall.privacy.ignore import IgnoreRules
 

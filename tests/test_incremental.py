@@ -4,10 +4,10 @@ import json
 import shutil
 from collections import Counter
 
-from effort import effort
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from inside import index, lasting_workers
+from support.in_process import index, lasting_workers
+from support.proofs import effort
 
 NAMES = ("one", "two")
 FOLDERS = ("-here", "-there")

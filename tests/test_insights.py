@@ -6,10 +6,10 @@ from pathlib import Path
 
 import apsw
 import pytest
-from mcp_wire import Wire
-from scripted_model import ScriptedModel, insight, name_of, pages_of, says
-from support import PROJECT, RECALL, Home
-from traces import traces
+from support.disk import traces
+from support.home import PROJECT, RECALL, Home
+from support.mcp_client import Wire
+from support.scripted_model import ScriptedModel, insight, name_of, pages_of, says
 
 from recall.insights import listing
 from recall.insights.evidence import Evidence, Occurrence

@@ -11,7 +11,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from support import RECALL, REPOSITORY
+from support.home import RECALL, REPOSITORY
 
 from recall import __version__
 

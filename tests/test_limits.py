@@ -6,9 +6,9 @@ import subprocess
 import sys
 
 import pytest
-from effort import effort
-from support import RECALL
-from traces import texts
+from support.disk import texts
+from support.home import RECALL
+from support.proofs import effort
 
 from recall.search.query import MAX_QUERY_LENGTH
 from recall.sources.lines import MAX_LINE_BYTES

@@ -4,7 +4,7 @@ import json
 import sqlite3
 
 import pytest
-from databases import CursorDatabase, OpenCodeTree, connect
+from support.agent_databases import CursorDatabase, OpenCodeTree, connect
 
 
 def sessions_with(home, word):

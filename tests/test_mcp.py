@@ -5,8 +5,8 @@ import re
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters
-from mcp_wire import Wire
-from support import PROJECT, RECALL, wait_until
+from support.home import PROJECT, RECALL, wait_until
+from support.mcp_client import Wire
 
 from recall import locks
 

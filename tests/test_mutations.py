@@ -8,10 +8,10 @@ from contextlib import closing, suppress
 
 import apsw
 import pytest
-from effort import effort
-from inside import index, lasting_workers
-from support import SAMPLES
-from traces import query
+from support.disk import query
+from support.home import SAMPLES
+from support.in_process import index, lasting_workers
+from support.proofs import effort
 
 NAMES = sorted(path.parent.name for path in SAMPLES.glob("*/expected.json"))
 ODD_VALUES = (

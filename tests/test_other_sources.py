@@ -7,8 +7,8 @@ import subprocess
 import zipfile
 
 import pytest
-from databases import connect
-from support import PROJECT, SAMPLES
+from support.agent_databases import connect
+from support.home import PROJECT, SAMPLES
 
 
 def told(home, session):

@@ -4,10 +4,10 @@ import json
 import re
 
 import pytest
-from databases import connect
 from hypothesis import given
 from hypothesis import strategies as st
-from support import REPOSITORY
+from support.agent_databases import connect
+from support.home import REPOSITORY
 
 from recall.host import contract, limits
 from recall.host.sandbox import Sandbox

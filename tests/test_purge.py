@@ -6,9 +6,9 @@ import pty
 import subprocess
 
 import pytest
-from other_versions import other_recall
-from support import RECALL
-from traces import query, session_ids, texts, traces
+from support.disk import query, session_ids, texts, traces
+from support.home import RECALL
+from support.other_versions import other_recall
 
 from recall.store.database import Store
 
@@ -158,7 +158,7 @@ def test_vectors_of_purged_text_go_and_the_others_stay(home, pair, model):
 
 
 def test_a_wipe_cut_off_at_its_last_step_is_finished_by_any_command(home, pair):
-    dying = "import os; from recall.store import wiping; wiping._compact = lambda _: os._exit(9)"
+    dying = {"recall.store.wiping._compact": "lambda _: os._exit(9)"}
     with other_recall(home, dying):
         home.run("purge", "--session", "doomed", "--yes", status=9)
     assert "wombat" in traces(home.data)

@@ -7,10 +7,10 @@ import shutil
 
 import apsw
 import pytest
-from mock_model import Call, MockModel, in_turn
-from real_clients import Clients
-from scripted_model import insight, pages_of
-from support import RECALL, REPOSITORY, wait_until
+from support.home import RECALL, REPOSITORY, wait_until
+from support.mock_model import Call, MockModel, in_turn
+from support.real_clients import Clients
+from support.scripted_model import insight, pages_of
 
 pytestmark = pytest.mark.slow
 

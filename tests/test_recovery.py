@@ -5,26 +5,10 @@ import stat
 import subprocess
 
 import pytest
-from support import PROJECT, RECALL
+from support.file_tools import PATH, edit, read, write
+from support.home import PROJECT, RECALL
 
-PATH = f"{PROJECT}/app/main.py"
 TOKEN = "ghp_" + "r8Kq2ZxW7mN4vB1cT6yH3jL9sD5fG0aP2eUi"
-
-
-def write(session, text, path=PATH):
-    return session.tool("Write", {"file_path": path, "content": text}, "done")
-
-
-def edit(session, old, new, path=PATH, output="done", **outcome):
-    arguments = {"file_path": path, "old_string": old, "new_string": new}
-    return session.tool("Edit", arguments, output, **outcome)
-
-
-def read(session, text, first=1, total=None, path=PATH):
-    count = text.count("\n") + 1
-    file = {"filePath": path, "content": text, "startLine": first, "numLines": count}
-    outcome = {"type": "text", "file": {**file, "totalLines": total or count}}
-    return session.tool("Read", {"file_path": path}, text, toolUseResult=outcome)
 
 
 def rebuilt(home, *words):

@@ -5,7 +5,7 @@ import shutil
 from datetime import datetime
 
 import pytest
-from support import SAMPLES
+from support.home import SAMPLES
 
 from recall.filters import Filters
 from recall.recovery import files, saving

@@ -7,9 +7,9 @@ import pytest
 import xxhash
 from hypothesis import given
 from hypothesis import strategies as st
-from other_versions import WITHOUT_GITHUB_RULE, other_recall
-from support import REPOSITORY
-from traces import query, texts, traces
+from support.disk import query, texts, traces
+from support.home import REPOSITORY
+from support.other_versions import WITHOUT_GITHUB_RULE, other_recall
 
 from recall.ingest.redaction import Redactor
 from recall.ingest.secret_rules import RULES

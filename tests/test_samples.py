@@ -1,7 +1,7 @@
 """Each home in tests/samples gives what its expected.json says."""
 
 import pytest
-from support import SAMPLES
+from support.home import SAMPLES
 
 NAMES = sorted(path.parent.name for path in SAMPLES.glob("*/expected.json"))
 

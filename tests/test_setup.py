@@ -6,8 +6,8 @@ import tomllib
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from stored import stored_events
-from support import RECALL, wait_until
+from support.home import RECALL, wait_until
+from support.in_process import stored_events
 
 from recall.agents import json_text
 from recall.agents.documents import open_document

@@ -8,8 +8,8 @@ import subprocess
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scripted_model import ScriptedModel, insight, pages_of, says, turn_ids
-from support import RECALL, wait_until
+from support.home import RECALL, wait_until
+from support.scripted_model import ScriptedModel, insight, pages_of, says, turn_ids
 
 from recall import locks
 from recall.ingest import own_output

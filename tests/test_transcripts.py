@@ -7,8 +7,8 @@ import subprocess
 from contextlib import closing
 
 import apsw
-from inside import index, lasting_workers
-from traces import query, session_ids, texts
+from support.disk import query, session_ids, texts
+from support.in_process import index, lasting_workers
 
 from recall.compression import zstd
 

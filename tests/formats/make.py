@@ -12,8 +12,8 @@ from pathlib import Path
 HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE.parent))
 
-from support import Home  # noqa: E402
-from traces import query  # noqa: E402
+from support.disk import query  # noqa: E402
+from support.home import Home  # noqa: E402
 
 from recall.compression import zstd  # noqa: E402
 from recall.store.history_schema import VERSION  # noqa: E402

@@ -6,7 +6,7 @@ import re
 import subprocess
 from itertools import count
 
-from support import RECALL
+from support.home import RECALL
 
 
 class Wire:

@@ -1,4 +1,4 @@
-"""Indexing in the test's own process, with one set of workers, for tests that index very often."""
+"""Indexing and looking at the store in the test's own process."""
 
 import shutil
 from contextlib import contextmanager
@@ -48,3 +48,9 @@ def contents(store):
         )
         for session in sessions.select(store, "1")
     }
+
+
+def stored_events():
+    """Counted without running recall, which would itself pick up what is new."""
+    with Store() as store:
+        return sum(events for _, events, _ in sessions.counts_by_source(store).values())

@@ -9,9 +9,9 @@ import time
 from pathlib import Path
 
 import pytest
-from effort import effort
-from support import RECALL, wait_until
-from traces import query, snapshot, texts, traces
+from support.disk import query, snapshot, texts, traces
+from support.home import RECALL, wait_until
+from support.proofs import effort
 
 SECRET = "u4Kd9Qw2Zr7Xb5Mn8Lc3Vt6Hy1Pj0SfGe2Wa"
 

@@ -37,7 +37,7 @@ env_key = "MOCK_KEY"
 class Clients:
     def __init__(self, home, model):
         if not os.environ.get("AGENT_CLIENTS"):
-            pytest.skip("AGENT_CLIENTS is not set; see tests/real_clients.py")
+            pytest.skip("AGENT_CLIENTS is not set; see tests/support/real_clients.py")
         self.programs = Path(os.environ["AGENT_CLIENTS"]) / "node_modules/.bin"
         self.project = home.path / "code/shop"
         subprocess.run(["git", "init", "-q", self.project], check=True)
