@@ -13,20 +13,25 @@ from pathlib import Path
 
 from common import print_table, results
 
-from recall.embedding import encoder, models, passages
+from recall.caller import Caller
+from recall.embedding import encoder, models
 from recall.processes import core_count
+from recall.store.index import vectors
 
 SAMPLE = 600
 
 
 def main(home: Path) -> None:
     messages = results(home, "conversation", "--full", "-n", 5000)
-    texts = [text for message in messages for *_, text in passages.split(message["text"])]
+    texts = [text for message in messages for *_, text in vectors.split_passages(message["text"])]
     texts = random.Random(0).sample(sorted(set(texts)), SAMPLE)
     os.environ["HOME"] = str(home)
     from sentence_transformers import SentenceTransformer
 
-    ours, theirs = encoder.load(models.named("")), SentenceTransformer(models.DEFAULT_MODEL)
+    ours, theirs = (
+        encoder.load(models.named(Caller.of_process(), "")),
+        SentenceTransformer(models.DEFAULT_MODEL),
+    )
     with ThreadPoolExecutor(core_count()) as threads:
         runs = {
             "recall": lambda: list(threads.map(ours.encode, texts)),

@@ -12,19 +12,18 @@ from pathlib import Path
 
 from common import environment, link_history, print_table, recall, scratch_home
 
-from recall.recovery import evidence, lines
+from recall import Recall
+from recall.recovery import lines, replay
 from recall.recovery.files import Files
-from recall.store.connection import column
-from recall.store.database import Store
 
 
 def checks(store):
     """For each whole copy that follows other evidence: the prediction, and what was there."""
-    for path in column(store.history, "SELECT path FROM files"):
+    for path in store.history.column("SELECT path FROM files"):
         files = Files(store)
         history = files.history(path)
         for index, record in enumerate(history.records):
-            is_copy = record.action in ("read", "snapshot") and evidence.is_whole_copy(record)
+            is_copy = record.action in ("read", "snapshot") and replay.is_whole_copy(record)
             if not (index and is_copy and record.text_span):
                 continue
             state = history.state_after(history.records[:index])
@@ -61,7 +60,7 @@ def main(source, is_listed):
         os.environ.update(variables)
         tallies = defaultdict(Counter)
         causes = Counter()
-        with Store() as store:
+        with Recall()._access.opened() as store:
             for history, record, state, predicted, actual in checks(store):
                 agrees = lines.plain(predicted.text) == lines.plain(actual)
                 is_exact = predicted.certainty == "exact"

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from common import print_table
 
-from recall.ingest.redaction import Redactor
+from recall.privacy.redaction import Redactor
 
 
 def strings(value):
@@ -38,7 +38,7 @@ def texts_under(home):
 def main():
     texts = texts_under(Path(sys.argv[1]))
     started = time.process_time()
-    redactor = Redactor(with_user_patterns=False)
+    redactor = Redactor()
     built = time.process_time()
     redacted = list(map(redactor.redact, texts))
     seconds = time.process_time() - built

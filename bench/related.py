@@ -17,12 +17,10 @@ from pathlib import Path
 
 from common import environment, print_table, recall, scratch_home
 
+from recall import Recall
 from recall.filters import Filters
-from recall.progress import Observer
-from recall.reading import related
-from recall.search import find
-from recall.store import events, kinship, sessions
-from recall.store.database import Store
+from recall.search import find, related
+from recall.store.history import events, sessions
 
 STORE = ".local/share/recall"
 TITLE_RECORDS = (b'"type":"summary"', b'"type":"ai-title"', b'"type":"custom-title"')
@@ -55,9 +53,13 @@ def cut_in_two(transcript):
 
 def by_keywords(store, session, text):
     filters = Filters(conversations_only=True)
-    hits = find.search(store, text[:2_000], filters, Observer(), mode="keyword", limit=15).hits
-    family = kinship.family(store, session.row)
-    return [hit.session.id for hit in hits if hit.session.row not in family]
+    hits = find.search(
+        store, filters, 15, 0, text=text[:2_000] or "?", mode="keyword", every_hit=False
+    )
+    family = sessions.family(store, session.row)
+    return [
+        hit.session.id for hit in hits if sessions.named(store, hit.session.id).row not in family
+    ]
 
 
 def by_prompts(store, session):
@@ -66,11 +68,11 @@ def by_prompts(store, session):
 
 
 def by_related(store, session):
-    return [other.session.id for other in related.find(store, session, Filters(), 5)]
+    return [other.id for other in related.find(store, Filters(), 5, 0, session=session)]
 
 
 def score(name, method, pairs):
-    with Store() as store:
+    with Recall()._access.opened() as store:
         answers = [(method(store, sessions.resolve(store, given)), right) for given, right in pairs]
     shares = [sum(right in found[:k] for found, right in answers) / len(pairs) for k in (1, 5)]
     return name, len(pairs), *(f"{share:.2f}" for share in shares)
@@ -91,8 +93,8 @@ def main():
         clean = environment(home)
         os.environ.clear()
         os.environ.update(clean)
-        with Store() as store:
-            pairs = [p for p in pairs if all(sessions.matching(store, half) for half in p)]
+        with Recall()._access.opened() as store:
+            pairs = [p for p in pairs if all(sessions.with_prefix(store, half) for half in p)]
         rows = [
             score("keywords of the title", lambda store, s: by_keywords(store, s, s.title), pairs),
             score("keywords of the prompts", by_prompts, pairs),

@@ -8,15 +8,14 @@ gets a random vector, which is good for timing only.
 import random
 import sys
 
-from recall.embedding import passages
-from recall.store import vectors
-from recall.store.database import Store
+from recall import Recall
+from recall.store.index import vectors
 
 _DIMENSIONS = 384
 
 
 def main(kept: str | None = None) -> None:
-    with Store() as store:
+    with Recall()._access.opened() as store:
         db = store.search
         if kept:
             db.execute("ATTACH ? AS kept", (kept,))
@@ -25,7 +24,9 @@ def main(kept: str | None = None) -> None:
             )
             return
         _, waiting = vectors.newest_waiting(store, -1)
-        digests = {digest: None for prose in waiting for digest, *_ in passages.split(prose.text)}
+        digests = {
+            digest: None for prose in waiting for digest, *_ in vectors.split_passages(prose.text)
+        }
         with db:
             db.executemany(
                 "INSERT INTO vectors (digest, vector) VALUES (?, ?)",

@@ -9,16 +9,16 @@ import tempfile
 import time
 from pathlib import Path
 
-from recall.filters import Filters
-from recall.processes import own_command
-from recall.tui.app import Browser
+from recall.caller import Caller
+from recall.processes import launcher_command
+from recall.tui.finder import Browser
 
 DOCS = Path(__file__).resolve().parent
 QUERY = "import cycle"
 
 
 async def capture(size: tuple[int, int] = (136, 36)) -> str:
-    browser = Browser(QUERY, Filters())
+    browser = Browser(Caller.of_process(), QUERY, {})
     async with browser.run_test(size=size) as pilot:
         while not browser.finder.has_begun or any(lane.is_busy for lane in browser.finder.lanes):
             await pilot.pause(0.1)
@@ -35,7 +35,7 @@ def main() -> None:
                 del os.environ[name]
         os.environ.update(HOME=home, RECALL_BACKGROUND="0", TZ="UTC")
         time.tzset()
-        subprocess.run(own_command("index", "--wait"), check=True)  # downloads the model
+        subprocess.run(launcher_command("index", "--wait"), check=True)  # downloads the model
         (DOCS / "browser.svg").write_text(asyncio.run(capture()))
 
 

@@ -70,7 +70,7 @@ def main() -> None:
     parser.add_argument("--homepage", type=address, required=True)
     parser.add_argument("--tag", required=True, help="v and the version")
     args = parser.parse_args()
-    version = runpy.run_path(str(ROOT / "recall/__init__.py"))["__version__"]
+    version = runpy.run_path(str(ROOT / "recall/version.py"))["__version__"]
     if args.tag != f"v{version}":
         parser.error(f"the tag is {args.tag}, but this is version {version}")
 

@@ -35,7 +35,7 @@ local function read_log(doc)
       session = { id = id, project = doc.dir, started_at = recall.time(time, "local") }
       events, fence = {}, nil
     end
-    -- Aider ends its own lines with two spaces, which tells them from a reply's headings and quotes.
+    -- Aider ends its own lines with two spaces, unlike a reply's headings and quotes.
     local mark, rest = line:match("^(####) ?(.*)")
     if not mark then mark, rest = line:match("^(>) (.*)") end
     if mark and (line:find("^#####") or fence and line:sub(-2) ~= "  ") then mark = nil end
@@ -54,6 +54,7 @@ end
 
 return {
   id = "aider",
+  version = 1,
   description = "Aider, in each known project",
   kind = "file",
   roots = { "{project}/.aider.chat.history.md" },

@@ -55,6 +55,7 @@ end
 
 return {
   id = "chatgpt",
+  version = 1,
   description = "a ChatGPT data export, zipped or not",
   opt_in = true,
   kind = "file",

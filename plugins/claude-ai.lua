@@ -38,6 +38,7 @@ end
 
 return {
   id = "claude-ai",
+  version = 1,
   description = "a Claude.ai data export, zipped or not",
   opt_in = true,
   kind = "file",

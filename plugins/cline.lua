@@ -93,6 +93,7 @@ table.insert(homes, "~/.cline/data")
 
 return {
   id = "cline",
+  version = 1,
   description = "Cline",
   homes = homes,
   homes_of = homes_of, -- for the extensions that descend from Cline

@@ -1,6 +1,6 @@
 -- Codex 0.29 to 0.177: one JSONL rollout for each thread, or several after a revert.
 --
--- A rollout tells most things twice: as the model saw them (`response_item`) and as the interface
+-- A rollout has most things twice: as the model saw them (`response_item`) and as the interface
 -- did (`event_msg`). Messages come from the first. Tool outcomes come from the second where it has
 -- them, because only it has exit codes, exact diffs and what a code-mode script did.
 
@@ -13,21 +13,10 @@ local SHELL_TOOLS = { shell = true, shell_command = true, exec_command = true, l
 -- What a script's output may add to that of its commands and still count as a repeat of it.
 local SCRIPT_OUTPUT_SLACK = 120
 
-local function table_or_empty(value)
-  return type(value) == "table" and value or {}
-end
-
-local function text_of(content)
-  if type(content) == "string" then return content end
-  local texts = {}
-  for _, part in ipairs(table_or_empty(content)) do texts[#texts + 1] = part.text end
-  return table.concat(texts, "\n")
-end
-
 local function folder_of(cwd, st)
   if type(cwd) ~= "string" then return st.cwd end
   local path = cwd:match("^file://(.*)")
-  return path and path:gsub("%%(%x%x)", function(hex) return string.char(tonumber(hex, 16)) end) or cwd
+  return path and recall.uri_path("file:///" .. path):sub(2) or cwd -- keeps a host, which `uri_path` would drop
 end
 
 local function command_of(command)
@@ -80,9 +69,9 @@ local function is_typed(text, kind)
 end
 
 local function from_message(item, st)
-  local kinds = table_or_empty(table_or_empty(item.internal_chat_message_metadata_passthrough).content_item_kinds)
+  local kinds = recall.table(recall.table(item.internal_chat_message_metadata_passthrough).content_item_kinds)
   if item.role == "assistant" and kinds[1] ~= "compaction.summary" then
-    local text = text_of(item.content)
+    local text = recall.text(item.content)
     -- The client has the model list the memories that it used, and hides that list.
     text = text:find("</oai%-mem%-citation>%s*$", -40) and recall.trim(text:match("^(.*)<oai%-mem%-citation>") or text) or text
     return { { role = "assistant", text = text, key = st.turn and st.turn .. text } }
@@ -90,7 +79,7 @@ local function from_message(item, st)
     return nil
   end
   local typed = {}
-  for index, part in ipairs(table_or_empty(item.content)) do
+  for index, part in ipairs(type(item.content) == "table" and item.content or {}) do
     local text = part.text or ""
     st.project = st.project or text:match("^<environment_context>.-<cwd>(.-)</cwd>")
     if text ~= "" and is_typed(text, kinds[index]) then
@@ -109,9 +98,9 @@ local function from_message(item, st)
 end
 
 local function from_agent_message(item, st)
-  local text = text_of(item.content)
+  local text = recall.text(item.content)
   local payload = text:match("\nPayload:\n(.*)") or text
-  for _, part in ipairs(table_or_empty(item.content)) do
+  for _, part in ipairs(type(item.content) == "table" and item.content or {}) do
     -- With the real service this part is ciphertext, which has no spaces.
     if part.encrypted_content and part.encrypted_content:find(" ") then
       payload = payload .. part.encrypted_content
@@ -137,7 +126,7 @@ end
 
 local function from_call(item, st)
   local id, name = item.call_id, item.name or "local_shell"
-  local arguments = table_or_empty(item.action or recall.json(item.arguments))
+  local arguments = recall.table(item.action or type(item.arguments) == "string" and item.arguments)
   local command, cwd = arguments.cmd or arguments.command, folder_of(arguments.workdir, st)
   local patch = name == "apply_patch" and (item.input or arguments.input)
     or type(command) == "table" and command[1] == "apply_patch" and command[2]
@@ -164,7 +153,10 @@ end
 -- Separates a tool's output from the header or the JSON that the client wraps it in.
 local function unwrap(output)
   local wrapped = output:find('^{"output":') and recall.json(output)
-  if wrapped then return text_of(wrapped.output), table_or_empty(wrapped.metadata).exit_code end
+  if wrapped then
+    local is_blocks = type(wrapped.output) ~= "table" or type(wrapped.output[1]) == "table" -- it may be a tool's own JSON
+    return is_blocks and recall.text(wrapped.output) or "", recall.table(wrapped.metadata).exit_code
+  end
   local _, header_end = output:sub(1, 400):find("\nOutput:\n", 1, true)
   if not header_end then return output end
   local header = output:sub(1, header_end)
@@ -178,7 +170,7 @@ local function from_output(item, st)
   local call = st.calls[id] or {}
   st.calls[id] = nil
   if call.is_answered then return nil end
-  local output, exit_code, process = unwrap(text_of(item.output))
+  local output, exit_code, process = unwrap(recall.text(item.output))
   local result = shell_result(id, output, exit_code, call.shows_file)
   if call.is_patch and not output:find("^Success") then result.error = true end
   if call.is_script and not result.error and st.script_output > 0 and #output <= st.script_output then
@@ -225,7 +217,7 @@ end
 
 local function from_file_change(item, st)
   local id, paths, files, texts = item.id or item.call_id, {}, {}, {}
-  for path in pairs(table_or_empty(item.changes)) do paths[#paths + 1] = path end
+  for path in pairs(recall.table(item.changes)) do paths[#paths + 1] = path end
   table.sort(paths)
   for index, path in ipairs(paths) do
     local change = item.changes[path]
@@ -245,10 +237,10 @@ local function from_file_change(item, st)
 end
 
 local function from_mcp_call(item, st)
-  local id, invocation, result = item.id or item.call_id, item.invocation or item, table_or_empty(item.result)
+  local id, invocation, result = item.id or item.call_id, item.invocation or item, recall.table(item.result)
   local tool = "mcp__" .. invocation.server .. "__" .. invocation.tool
   local call = { role = "tool_call", tool = tool, call = id, text = recall.describe(invocation.arguments) }
-  local text = text_of(table_or_empty(result.Ok or result).content or result.Err)
+  local text = recall.text(recall.table(result.Ok or result).content or result.Err)
   local failed = item.status == "failed" or result.Err ~= nil
   return outcome(id, call, { role = "tool_result", call = id, text = text, error = failed }, st)
 end
@@ -266,7 +258,7 @@ end
 local HANDLERS = {
   message = from_message,
   agent_message = function(item, st) return item.content and from_agent_message(item, st) end,
-  reasoning = function(item) return { { role = "thinking", text = text_of(item.summary), key = item.id } } end,
+  reasoning = function(item) return { { role = "thinking", text = recall.text(item.summary), key = item.id } } end,
   function_call = from_call, custom_tool_call = from_call, local_shell_call = from_call,
   function_call_output = from_output, custom_tool_call_output = from_output,
   exec_command_end = from_command, patch_apply_end = from_file_change, mcp_tool_call_end = from_mcp_call,
@@ -274,7 +266,7 @@ local HANDLERS = {
     return { { role = "tool_call", tool = "web_search", text = recall.describe(item.action) } }
   end,
   item_completed = function(item, st)
-    local handler = ITEMS[table_or_empty(item.item).type]
+    local handler = ITEMS[recall.table(item.item).type]
     return handler and handler(item.item, st)
   end,
   compacted = function(item)
@@ -284,21 +276,21 @@ local HANDLERS = {
   task_started = begin_turn, turn_context = begin_turn,
   thread_rolled_back = function(_, st) st.was_rewound = true end,
   token_count = function(item, st)
-    local total = table_or_empty(table_or_empty(item.info).total_token_usage)
+    local total = recall.table(recall.table(item.info).total_token_usage)
     st.tokens_in, st.tokens_out = total.input_tokens or st.tokens_in, total.output_tokens or st.tokens_out
   end,
 }
 
 local function read_header(meta, timestamp, st)
   st.id, st.project, st.cwd, st.began = meta.id or st.id, meta.cwd, meta.cwd, timestamp
-  local subagent = table_or_empty(meta.source).subagent
-  local spawn = table_or_empty(table_or_empty(subagent).thread_spawn)
+  local subagent = recall.table(meta.source).subagent
+  local spawn = recall.table(recall.table(subagent).thread_spawn)
   st.parent = meta.parent_thread_id or spawn.parent_thread_id or meta.forked_from_id
   st.relation = (subagent or meta.parent_thread_id) and "subagent" or st.parent and "fork" or nil
   -- An auto-approval session only replays another transcript to a reviewing model.
-  st.is_replay = table_or_empty(subagent).other == "guardian"
+  st.is_replay = recall.table(subagent).other == "guardian"
   st.first_own_ordinal = meta.subagent_history_start_ordinal
-  st.was_rewound = table_or_empty(meta.history_base).thread_id == st.id or nil
+  st.was_rewound = recall.table(meta.history_base).thread_id == st.id or nil
 end
 
 local function read_record(record, st)
@@ -344,6 +336,7 @@ end
 
 return {
   id = "codex",
+  version = 1,
   description = "Codex",
   resume = "codex resume {id}",
   homes = { "$CODEX_HOME", "$CODEX_SQLITE_HOME", "~/.codex" },

@@ -1,7 +1,7 @@
 -- GitHub Copilot CLI: one JSONL log of events for each session.
 
 local function tool_call(name, id, arguments, st)
-  if id and st.calls[id] then return nil end -- told once as a request, and again when it starts
+  if id and st.calls[id] then return nil end -- recorded once as a request, and again when it starts
   st.calls[id or ""] = true
   local args, effect = recall.table(arguments), nil
   local action = name == "str_replace_editor" and args.command or name
@@ -56,6 +56,7 @@ end
 
 return {
   id = "copilot",
+  version = 1,
   description = "GitHub Copilot CLI",
   resume = "copilot --resume {id}",
   homes = { "$COPILOT_HOME", "~/.copilot" },

@@ -194,6 +194,7 @@ end
 
 return {
   id = "cursor-agent",
+  version = 1,
   description = "Cursor's command line and agent transcripts",
   resume = "cursor-agent --resume {id}",
   homes = { "$CURSOR_CONFIG_DIR", "~/.cursor" },

@@ -183,6 +183,7 @@ local OLDEST_TABS = ([[
 
 return {
   id = "cursor",
+  version = 1,
   description = "the Cursor editor",
   homes = { "$XDG_CONFIG_HOME/Cursor/User", "~/.config/Cursor/User", "~/Library/Application Support/Cursor/User" },
   readers = {

@@ -169,6 +169,7 @@ end
 
 return {
   id = "gemini",
+  version = 1,
   description = "Gemini CLI",
   resume = "gemini --resume {id}",
   homes = { "$GEMINI_CLI_HOME/.gemini", "~/.gemini" },

@@ -4,6 +4,7 @@ local PATHS_KEPT = 200
 
 return {
   id = "git",
+  version = 1,
   description = "the commits of each known project",
   opt_in = true,
   kind = "git",

@@ -63,6 +63,7 @@ end
 
 return {
   id = "goose",
+  version = 1,
   description = "Goose",
   resume = "goose session --resume --session-id {id}",
   homes = { "$GOOSE_PATH_ROOT/data", "$XDG_DATA_HOME/goose", "~/.local/share/goose" },

@@ -4,6 +4,7 @@ local LISTS = { ["index.md"] = true, ["all.md"] = true }
 
 return {
   id = "insights",
+  version = 1,
   description = "the insights that `recall synthesize` wrote",
   kind = "file",
   roots = { "{store}/insights" },

@@ -6,6 +6,7 @@ end
 
 return {
   id = "obsidian",
+  version = 1,
   description = "the notes in your Obsidian vaults",
   opt_in = true,
   home_lists = {

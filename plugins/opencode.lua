@@ -128,7 +128,7 @@ local function fork_number(title)
 end
 
 -- `find_origin` names the session whose message, written at the given time, a fork copied.
-local function tell(info, messages, home, find_origin)
+local function read_session(info, messages, home, find_origin)
   local is_untitled = recall.text(info.title):find("^%a+ session %- %d%d%d%d%-")
   local session = {
     id = info.id, project = info.directory, title = not is_untitled and info.title or nil,
@@ -196,7 +196,7 @@ local function from_database(id, file)
   local info = {
     id = id, parentID = row.parent_id, directory = row.directory, title = row.title, time = { created = row.time_created },
   }
-  return tell(info, messages, file.dir, function(time)
+  return read_session(info, messages, file.dir, function(time)
     return (recall.query([[
       SELECT s.id FROM session s CROSS JOIN message m ON m.session_id = s.id AND m.time_created = ?1
       WHERE s.time_created <= ?1 AND s.id != ?2 AND s.directory = ?3 ORDER BY s.parent_id IS NOT NULL, s.id
@@ -221,7 +221,7 @@ local function from_tree(doc)
   local messages = objects_in(storage .. "/message/" .. info.id, MESSAGE_FIELDS)
   table.sort(messages, function(a, b) return created(a) < created(b) or created(a) == created(b) and a.id < b.id end)
   for _, message in ipairs(messages) do message.parts = objects_in(storage .. "/part/" .. message.id, PART_FIELDS) end
-  return tell(info, messages, storage .. "/..", function()
+  return read_session(info, messages, storage .. "/..", function()
     local number, base = fork_number(info.title)
     local wanted = number and (number > 1 and ("%s (fork #%d)"):format(base, number - 1) or base)
     for _, name in ipairs(wanted and recall.list(doc.dir) or {}) do
@@ -233,6 +233,7 @@ end
 
 return {
   id = "opencode",
+  version = 1,
   description = "OpenCode",
   resume = "opencode -s {id}",
   homes = { "$OPENCODE_DB", "$XDG_DATA_HOME/opencode", "~/.local/share/opencode" },

@@ -116,6 +116,7 @@ end
 
 return {
   id = "pi",
+  version = 1,
   description = "pi",
   resume = "pi --session {id}",
   homes = { "$PI_CODING_AGENT_DIR/sessions", "$PI_CODING_AGENT_SESSION_DIR", "~/.pi/agent/sessions" },

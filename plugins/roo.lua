@@ -2,5 +2,6 @@
 
 local plugin = recall.bundled("cline")
 plugin.id, plugin.description = "roo", "Roo Code"
+plugin.version = 1
 plugin.homes = plugin.homes_of("rooveterinaryinc.roo-cline")
 return plugin

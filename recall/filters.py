@@ -1,14 +1,38 @@
 """The filters that every command and MCP tool shares, validated once."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from recall import times
+from recall.caller import Caller
 from recall.errors import UsageError
 from recall.records import EVENT_TYPES, KINDS
+from recall.times import datetime
 
 _SOURCE_ALIASES = {"claude-code": "claude"}
 _TYPE_ALIASES = {"user_message": "user", "assistant_message": "assistant"}
+
+MODES = ("hybrid", "keyword", "semantic")
+
+
+class FilterOptions(TypedDict, total=False):
+    """Filters as they are typed. Sources, kinds and types may be lists with commas."""
+
+    repo: str | None
+    cwd: bool
+    source: str | None
+    session: str | None
+    kind: str | None
+    type: str | None
+    tool: str | None
+    since: str | datetime | None
+    until: str | datetime | None
+    date: str | None
+
+
+class ListOptions(FilterOptions, total=False):
+    limit: int
+    offset: int
 
 
 class Filters(NamedTuple):
@@ -29,34 +53,31 @@ def source_name(typed: str) -> str:
     return _SOURCE_ALIASES.get(typed.lower(), typed.lower())
 
 
-def parse_filters(
-    *,
-    project: str | None = None,
-    source: str | None = None,
-    session: str | None = None,
-    kind: str | None = None,
-    type: str | None = None,
-    tool: str | None = None,
-    since: str | None = None,
-    until: str | None = None,
-    date: str | None = None,
-) -> Filters:
-    """Filters from text as typed. Sources, kinds and types may be lists with commas."""
-    if date and (since or until):
-        raise UsageError("--date names a whole day. Use it without --since and --until.")
-    if date:
-        since = until = times.iso(times.parse_span(date)[0])[:10]
-    first = times.parse_span(since)[0] if since else None
-    last = times.parse_span(until)[1] if until else None
+def parse_filters(caller: Caller, options: FilterOptions) -> Filters:
+    _among("filter", list(options), list(FilterOptions.__annotations__))
+    project, since, until = options.get("repo"), options.get("since"), options.get("until")
+    if options.get("cwd"):
+        if project:
+            raise UsageError("--cwd and --repo both name the project. Use one of them.")
+        from recall.projects import current_project
+
+        project = current_project(caller)
+    if date := options.get("date"):
+        if since or until:
+            raise UsageError("--date names a whole day. Use it without --since and --until.")
+        since = until = times.local(caller, times.parse_span(caller, date)[0]).date().isoformat()
+    first = times.parse_span(caller, since)[0] if since else None
+    last = times.parse_span(caller, until)[1] if until else None
     if first is not None and last is not None and first > last:
         raise UsageError(f"--since {since} is later than --until {until}. Swap them.")
+    types = [_TYPE_ALIASES.get(name, name) for name in _names(options.get("type"))]
     return Filters(
         project=project or None,
-        sources=tuple(map(source_name, _names(source))),
-        session=session or None,
-        kinds=_among("kind", _names(kind), KINDS),
-        types=_among("type", [_TYPE_ALIASES.get(name, name) for name in _names(type)], EVENT_TYPES),
-        tool=tool or None,
+        sources=tuple(map(source_name, _names(options.get("source")))),
+        session=options.get("session") or None,
+        kinds=_among("kind", _names(options.get("kind")), KINDS),
+        types=_among("type", types, EVENT_TYPES),
+        tool=options.get("tool") or None,
         since=first,
         until=last,
     )

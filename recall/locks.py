@@ -6,16 +6,17 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from recall.caller import Caller
 from recall.errors import BusyError
-from recall.paths import data_path, open_private
+from recall.paths import open_private
 
 FOREVER = float("inf")
 
 
 @contextmanager
-def hold(name: str, wait: float = FOREVER) -> Iterator[None]:
+def hold(caller: Caller, name: str, wait: float = FOREVER) -> Iterator[None]:
     """Hold the named lock, or raise BusyError after `wait` seconds."""
-    descriptor = open_private(data_path(f"{name}.lock"), os.O_RDWR | os.O_CREAT)
+    descriptor = open_private(caller.data_path(f"{name}.lock"), os.O_RDWR | os.O_CREAT)
     try:
         deadline = time.monotonic() + wait
         while True:

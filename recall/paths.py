@@ -1,26 +1,8 @@
-"""Where recall keeps things. Paths are plain strings: importing pathlib costs each query 5 ms."""
+"""Paths, as plain strings: importing pathlib costs each query 5 ms."""
 
 import os
 
-PACKAGE_DIR = os.path.dirname(os.path.abspath(__file__))
-
-
-def _chosen_home() -> str | None:
-    home = os.environ.get("RECALL_HOME")
-    return os.path.abspath(os.path.expanduser(home)) if home else None
-
-
-def config_path(*names: str) -> str:
-    """A place for what the user writes."""
-    return os.path.join(_chosen_home() or os.path.expanduser("~/.recall"), *names)
-
-
-def data_path(*names: str) -> str:
-    """A place for what recall stores.
-
-    XDG_DATA_HOME is not consulted: MCP clients strip it, which would split the store in two.
-    """
-    return os.path.join(_chosen_home() or os.path.expanduser("~/.local/share/recall"), *names)
+PACKAGE_DIR = os.path.dirname(__file__)
 
 
 def bundled_path(*names: str) -> str:
@@ -38,6 +20,7 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
-def abbreviate(path: str) -> str:
-    home = os.path.expanduser("~")
-    return "~" + path[len(home) :] if home != "/" and is_within(path, home) else path
+def lineage(path: str) -> list[str]:
+    """The folders above a path, outermost first, and then itself."""
+    parts = path.split("/")
+    return ["/".join(parts[:depth]) or "/" for depth in range(1, len(parts) + 1)]

@@ -1,14 +1,17 @@
-"""Starting recall itself, and other programs, from source or from the single executable."""
+"""Starting recall itself, from source or from the single executable."""
 
 import os
 import sys
+from typing import TYPE_CHECKING
 
+from recall.caller import Caller
 from recall.paths import PACKAGE_DIR
 
-LAUNCHER_VARIABLE = "RECALL_LAUNCHER"  # set by packaging/launcher.sh
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 
-def own_command(*arguments: str) -> list[str]:
+def _own_command(*arguments: str) -> list[str]:
     """A command that runs this very version of recall."""
     if getattr(sys, "frozen", False):
         from recall import unpacked
@@ -23,10 +26,10 @@ def launcher_command(*arguments: str) -> list[str]:
     """A command that runs recall after upgrades too, for hooks and MCP entries."""
     if launcher := _launcher():
         return [launcher, *arguments]
-    script = os.path.abspath(sys.argv[0])
+    script = os.path.abspath(sys.argv[0])  # noqa: TID251
     if os.path.basename(script) == "recall" and os.access(script, os.X_OK):
         return [script, *arguments]
-    return own_command(*arguments)
+    return _own_command(*arguments)
 
 
 def program_file() -> str:
@@ -36,23 +39,32 @@ def program_file() -> str:
 
 def _launcher() -> str | None:
     """The single executable, by the name that it was started under."""
-    return os.environ.get(LAUNCHER_VARIABLE) if getattr(sys, "frozen", False) else None
+    return getattr(sys, "recall_launcher", None)
 
 
-def external_environment() -> dict[str, str]:
-    """The environment for a program that is not recall."""
-    return {name: value for name, value in os.environ.items() if name != LAUNCHER_VARIABLE}
-
-
-def start_detached(*arguments: str) -> None:
-    """Run recall in a session of its own, so that it outlives the caller and holds no pipe."""
+def start(
+    caller: Caller,
+    *arguments: str,
+    is_worker: bool = False,
+    is_this_version: bool = False,
+    shows_errors: bool = False,
+) -> "Popen[bytes]":
+    """Run recall for the caller. All but a worker outlive it, and hold no pipe."""
     # Not os.posix_spawn: conda's and uv's Pythons are built without its `setsid`.
-    from subprocess import DEVNULL, Popen
+    from subprocess import DEVNULL, PIPE, Popen
 
-    launcher = _launcher()  # after an upgrade, it starts the new version
-    is_installed = launcher and os.access(launcher, os.X_OK)
-    command = launcher_command(*arguments) if is_installed else own_command(*arguments)
-    Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
+    launcher = _launcher()
+    # After an upgrade the launcher starts the new version.
+    is_launched = launcher and os.access(launcher, os.X_OK) and not (is_worker or is_this_version)
+    return Popen(
+        launcher_command(*arguments) if is_launched else _own_command(*arguments),
+        stdin=PIPE if is_worker else DEVNULL,
+        stdout=PIPE if is_worker else DEVNULL,
+        stderr=None if shows_errors else DEVNULL,
+        cwd=caller.folder if os.access(caller.folder or "", os.X_OK) else None,
+        env=caller.environment | ({"RECALL_LAUNCHER": launcher} if launcher else {}),
+        start_new_session=not is_worker,
+    )
 
 
 def core_count() -> int:

@@ -2,50 +2,50 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 
-from recall.paths import is_within
+from recall.caller import Caller
+from recall.paths import is_within, lineage
 
 
-def find_repository(folder: str) -> str | None:
+def find_repository(caller: Caller, folder: str) -> str | None:
     """The main checkout of the git repository that holds this folder."""
-    home = os.path.expanduser("~")
     # A dotfiles repository in the home folder does not make one project of everything.
-    while os.path.isabs(folder) and folder not in ("/", home):
-        marker = os.path.join(folder, ".git")
-        if os.path.isdir(marker):
+    while os.path.isabs(folder) and folder not in ("/", caller.home):
+        if os.path.isdir(f"{folder}/.git"):
             return folder
-        if os.path.isfile(marker):
-            return _main_checkout(marker) or folder
+        if os.path.isfile(f"{folder}/.git"):
+            common, is_worktree, _ = git_dir(folder).rpartition("/worktrees/")
+            return common.removesuffix("/.git") if is_worktree else folder
         folder = os.path.dirname(os.path.normpath(folder))
     return None
 
 
-def _main_checkout(marker: str) -> str | None:
-    try:
-        with open(marker, errors="replace") as file:
-            git_dir = file.readline(4096).removeprefix("gitdir:").strip()
-    except OSError:
-        return None
-    git_dir = os.path.normpath(os.path.join(os.path.dirname(marker), git_dir))
-    common, separator, _ = git_dir.rpartition("/worktrees/")
-    return common.removesuffix("/.git") if separator else None
+def git_dir(folder: str) -> str:
+    """Where a checkout keeps its repository. In a worktree or submodule, `.git` only names it."""
+    marker = f"{folder}/.git"
+    with suppress(OSError), open(marker, errors="replace") as file:
+        named = file.readline(4096).removeprefix("gitdir:").strip()
+        return os.path.normpath(os.path.join(folder, named))
+    return marker if os.path.isdir(marker) else folder
 
 
-def current_project() -> str:
-    return find_repository(os.getcwd()) or os.getcwd()
+def current_project(caller: Caller) -> str:
+    folder = caller.absolute(".")
+    return find_repository(caller, folder) or folder
 
 
-def match_projects(typed: str, known: Iterable[tuple[str, str]]) -> list[str]:
+def match_projects(caller: Caller, typed: str, known: Iterable[tuple[str, str]]) -> list[str]:
     """Of the known (project, repository) pairs, the projects that a path, name or glob means."""
     pairs = list(known)
-    roots = _roots(typed, {folder for pair in pairs for folder in pair})
+    roots = _roots(caller, typed, {folder for pair in pairs for folder in pair})
     roots |= {
         repository for project, repository in pairs if _is_worktree_in(project, repository, roots)
     }
     return [
         project
         for project, repository in pairs
-        if not roots.isdisjoint(_lineage(project) + _lineage(repository))
+        if not roots.isdisjoint(lineage(project) + lineage(repository))
     ]
 
 
@@ -53,17 +53,12 @@ def _is_worktree_in(project: str, repository: str, roots: set[str]) -> bool:
     return project in roots and not is_within(project, repository)
 
 
-def _lineage(folder: str) -> list[str]:
-    parts = folder.split("/")
-    return ["/".join(parts[:depth]) or "/" for depth in range(1, len(parts) + 1)]
-
-
-def _roots(typed: str, folders: set[str]) -> set[str]:
+def _roots(caller: Caller, typed: str, folders: set[str]) -> set[str]:
     from fnmatch import fnmatchcase
 
-    typed = os.path.expanduser(typed)
+    typed = caller.expand_home(typed)
     is_glob = any(mark in typed for mark in "*?[")
-    ancestors = {ancestor for folder in folders for ancestor in _lineage(folder)}
+    ancestors = {ancestor for folder in folders for ancestor in lineage(folder)}
     is_path = typed.startswith(("/", "./", "../")) or typed in (".", "..")
     if not is_path:
         name = typed.rstrip("/").lower()
@@ -77,8 +72,8 @@ def _roots(typed: str, folders: set[str]) -> set[str]:
             }
             if found:
                 return found
-    path = os.path.abspath(typed)
+    path = caller.absolute(typed)
     if is_glob and path not in ancestors:
         return {folder for folder in ancestors if fnmatchcase(folder, path)}
-    repository = find_repository(path) if os.path.isfile(f"{path}/.git") else None
+    repository = find_repository(caller, path) if os.path.isfile(f"{path}/.git") else None
     return {path, os.path.realpath(path), repository or path}

@@ -1,26 +1,55 @@
-"""What is stored, as every other part of recall sees it. Times are milliseconds since 1970, UTC."""
+"""What is stored, as the code below the API sees it, and the kinds of event that it tells apart."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 KINDS = ("session", "memory", "note", "commit", "insight")
 EVENT_TYPES = (
     "user", "assistant", "thinking", "tool_call", "tool_result", "summary", "task", "note", "commit"
 )  # fmt: skip
 TOOL_TYPES = ("tool_call", "tool_result")
-MESSAGE_TYPES = ("user", "assistant", "summary", "task", "note", "commit")
-TURN_OPENERS = ("user", "task", "note", "commit")
 
 # The tools of a call that the person typed: `/review the parser` and `!git status`.
 SLASH_COMMAND = "slash_command"
 USER_SHELL = "user_shell"
 
 
-def is_prose(event_type: str, tool: str | None) -> bool:
-    """Whether an event is written for people, and so is searched by meaning too."""
-    return event_type in MESSAGE_TYPES or (event_type == "tool_call" and tool == SLASH_COMMAND)
+class EventGroup:
+    """Events of some types, and calls of some tools. `sql` is the same test on an event `e`."""
+
+    def __init__(self, types: str, *tools: str) -> None:
+        self._types, self._tools = types.split(), tools
+        names = [", ".join(map(repr, some)) for some in (self._types, tools)]
+        self.sql = "(e.type IN ({}) OR e.type = 'tool_call' AND e.tool IN ({}))".format(*names)
+
+    def includes(self, event_type: str, tool: str | None) -> bool:
+        return event_type in self._types or (event_type == "tool_call" and tool in self._tools)
+
+    def __contains__(self, event: Any) -> bool:
+        return self.includes(event.type, event.tool)
 
 
-class Session(NamedTuple):
+# What the person asked of the agent, and all that they typed.
+PROMPTS = EventGroup("user", SLASH_COMMAND)
+TYPED = EventGroup("user", SLASH_COMMAND, USER_SHELL)
+# A subagent's task, a note and a commit stand where a conversation has a prompt.
+TURN_OPENERS = EventGroup("user task note commit", SLASH_COMMAND)
+# Format 1 does not count slash commands in `events.turn`.
+STORED_TURN_OPENERS = EventGroup("user task note commit")
+DIALOGUE = EventGroup("user assistant", SLASH_COMMAND)
+# Whole messages, as opposed to thinking and tools. With slash commands they are the prose, which
+# is searched by meaning too. A transcript shows those and the person's own shell commands.
+_MESSAGES = "user assistant summary task note commit"
+MESSAGES = EventGroup(_MESSAGES)
+PROSE = EventGroup(_MESSAGES, SLASH_COMMAND)
+TRANSCRIBED = EventGroup(_MESSAGES, SLASH_COMMAND, USER_SHELL)
+
+
+def reference(session_id: str, number: int) -> str:
+    """An event's name, which `recall show` takes."""
+    return f"{session_id}#{number}"
+
+
+class StoredSession(NamedTuple):
     row: int
     source: str
     native_id: str
@@ -52,7 +81,7 @@ class Session(NamedTuple):
         return [word.replace("{id}", self.native_id) for word in shlex.split(self.resume_template)]
 
 
-class Event(NamedTuple):
+class StoredEvent(NamedTuple):
     row: int
     session: int  # the session's row
     number: int
@@ -69,3 +98,16 @@ class Event(NamedTuple):
     path: str
     line: int | None
     text: str
+
+
+class Heading(NamedTuple):
+    """An event without its text, which is cheap enough to list for the longest session."""
+
+    row: int
+    number: int
+    turn: int
+    type: str
+    tool: str | None
+    is_shell: bool
+    inherited: bool
+    length: int

@@ -1,18 +1,22 @@
-"""The optional config.toml, and the variables that override it."""
+"""The optional config.toml."""
 
 import os
 from typing import Any, TypeVar
 
+from recall.caller import Caller
 from recall.errors import RecallError
-from recall.paths import config_path
 
 Value = TypeVar("Value")
 
 _TYPE_NAMES = {str: "text in quotes", int: "a whole number", bool: "true or false", list: "a list"}
 
 
-def load() -> dict[str, Any]:
-    path = config_path("config.toml")
+def file_of(caller: Caller) -> str:
+    return caller.config_path("config.toml")
+
+
+def load(caller: Caller) -> dict[str, Any]:
+    path = file_of(caller)
     if not os.path.exists(path):
         return {}
     import tomllib
@@ -38,27 +42,21 @@ def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def get(name: str, default: Value) -> Value:
+def get(caller: Caller, name: str, default: Value) -> Value:
     """The setting with this dotted name. It must have the default's type."""
-    value: Any = load()
+    value: Any = load(caller)
     for key in name.split("."):
         if not isinstance(value, dict) or key not in value:
             return default
         value = value[key]
     if type(value) is not type(default):
-        raise RecallError(
-            f"`{name}` in {config_path('config.toml')} must be {_TYPE_NAMES[type(default)]}."
-        )
+        raise RecallError(f"`{name}` in {file_of(caller)} must be {_TYPE_NAMES[type(default)]}.")
     return value
 
 
-def get_texts(name: str) -> list[str]:
+def get_texts(caller: Caller, name: str) -> list[str]:
     """The setting with this dotted name, which is a list of texts."""
-    texts: list[str] = get(name, [])
+    texts: list[str] = get(caller, name, [])
     if not all(isinstance(text, str) for text in texts):
-        raise RecallError(f"each of `{name}` in {config_path('config.toml')} must be in quotes.")
+        raise RecallError(f"each of `{name}` in {file_of(caller)} must be in quotes.")
     return texts
-
-
-def background_allowed() -> bool:
-    return os.environ.get("RECALL_BACKGROUND", "").lower() not in ("0", "false", "no", "off")

@@ -26,5 +26,19 @@ def one_line(text: str, width: int) -> str:
     return flat if len(flat) <= width else flat[: width - 1].rstrip() + "…"
 
 
+def with_blank_line(text: str) -> str:
+    """The text, ready for another paragraph."""
+    return text and text.removesuffix("\n") + "\n\n"
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def fair_shares(needs: list[int], room: int) -> list[int]:
+    """The room divided evenly, except that none gets more than it needs."""
+    shares = [0] * len(needs)
+    for done, at in enumerate(sorted(range(len(needs)), key=needs.__getitem__)):
+        shares[at] = max(0, min(needs[at], room // (len(needs) - done)))
+        room -= shares[at]
+    return shares

@@ -1,9 +1,17 @@
-"""Times as people type and read them. Days are local."""
+"""Times as people type and read them. Inside recall they are milliseconds since 1970, UTC."""
 
 import re
 import time
+from typing import TYPE_CHECKING
 
+from recall.caller import Caller
 from recall.errors import UsageError
+
+if TYPE_CHECKING:
+    from datetime import UTC, date, timedelta
+    from datetime import datetime as datetime
+else:  # the same classes; up to Python 3.11, `datetime` first builds a slow copy of each
+    from _datetime import UTC, date, datetime, timedelta
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800, "mo": 2592000, "y": 31536000}
 _RELATIVE = (
@@ -17,18 +25,13 @@ def now() -> int:
     return time.time_ns() // 1_000_000
 
 
-def parse_span(text: str) -> tuple[int, int]:
+def parse_span(caller: Caller, text: str | datetime) -> tuple[int, int]:
     """The first and last millisecond that the text names: a whole day, or one instant."""
-    from datetime import date, datetime, timedelta
-
-    def whole(day: date) -> tuple[int, int]:
-        midnight = datetime(day.year, day.month, day.day)
-        following = midnight + timedelta(days=1)
-        return round(midnight.timestamp() * 1000), round(following.timestamp() * 1000) - 1
-
+    if isinstance(text, datetime):
+        return _milliseconds(caller, text), _milliseconds(caller, text)
     typed = " ".join(text.lower().split())
     if typed in ("today", "yesterday"):
-        return whole(date.today() - timedelta(days=typed == "yesterday"))
+        return day_span(caller, local(caller, now()).date() - timedelta(days=typed == "yesterday"))
     if typed == "now":
         return now(), now()
     try:
@@ -38,15 +41,15 @@ def parse_span(text: str) -> tuple[int, int]:
             instant = max(0, now() - round(count * _SECONDS[unit] * 1000))
             return instant, instant
         if match := re.fullmatch(r"(\d{4})([-/.]?)(\d\d?)\2(\d\d?)", typed):
-            return whole(date(int(match[1]), int(match[3]), int(match[4])))
+            return day_span(caller, date(int(match[1]), int(match[3]), int(match[4])))
         if re.match(r"\d{4}-?\d\d-?\d\d[t ]", typed):
-            instant = round(datetime.fromisoformat(typed.upper()).timestamp() * 1000)
+            instant = _milliseconds(caller, datetime.fromisoformat(typed.upper()))
             return instant, instant
     except (ValueError, OverflowError) as error:
         raise UsageError(f"{text!r} is not a real time ({error}). Try 2026-01-11.") from error
     for layout in _NAMED_MONTH_LAYOUTS:
         try:
-            return whole(datetime.strptime(re.sub(r"[-, ]+", " ", typed), layout).date())
+            return day_span(caller, datetime.strptime(re.sub(r"[-, ]+", " ", typed), layout).date())
         except (ValueError, OverflowError):
             continue
     raise UsageError(
@@ -55,11 +58,27 @@ def parse_span(text: str) -> tuple[int, int]:
     )
 
 
-def iso(moment: int) -> str:
-    local = time.localtime(moment // 1000)
-    zone = time.strftime("%z", local)
-    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', local)}.{moment % 1000:03}{zone[:3]}:{zone[3:5]}"
+def day_span(caller: Caller, day: date) -> tuple[int, int]:
+    midnight = datetime(day.year, day.month, day.day)
+    return _milliseconds(caller, midnight), _milliseconds(caller, midnight + timedelta(days=1)) - 1
 
 
-def short(moment: int) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment // 1000))
+def _milliseconds(caller: Caller, moment: datetime) -> int:
+    return round(moment.replace(tzinfo=moment.tzinfo or caller.zone).timestamp() * 1000)
+
+
+def local(caller: Caller, moment: int) -> datetime:
+    seconds, rest = divmod(moment, 1000)
+    return (
+        datetime.fromtimestamp(seconds, UTC)
+        .astimezone(caller.zone)
+        .replace(microsecond=rest * 1000)
+    )
+
+
+def iso(moment: datetime) -> str:
+    return moment.isoformat(timespec="milliseconds")
+
+
+def short(moment: datetime) -> str:
+    return moment.strftime("%Y-%m-%d %H:%M")

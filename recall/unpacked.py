@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 
-from recall.processes import LAUNCHER_VARIABLE
-
 _DRAFT_PREFIX = ".recall-draft."
 _ABANDONED_SECONDS = 600
 _LAUNCHER_HEAD_BYTES = 1024
@@ -24,7 +22,7 @@ def settle_in() -> None:
     with suppress(OSError):
         others = [name for name in os.listdir(cache) if name != own]
         # The workers of an MCP server from before an upgrade have no say.
-        if others and _unpacks_to(os.environ.get(LAUNCHER_VARIABLE, ""), folder):
+        if others and _unpacks_to(getattr(sys, "recall_launcher", ""), folder):
             for name in others:
                 with suppress(OSError):  # in use, read-only, or being removed by another process
                     _remove_if_unwanted(cache, name)
@@ -33,7 +31,7 @@ def settle_in() -> None:
 def restore() -> bool:
     """Unpack again if the cache was cleared under this process. Returns whether it was."""
     folder = os.path.dirname(sys.executable)
-    launcher = os.environ.get(LAUNCHER_VARIABLE, "")
+    launcher = getattr(sys, "recall_launcher", "")
     if os.path.exists(sys.executable) or not _unpacks_to(launcher, folder):
         return False
     quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
@@ -64,8 +62,8 @@ def _clean_environment() -> None:
         os.environ.pop("LD_LIBRARY_PATH", None)
         if "LD_LIBRARY_PATH_ORIG" in os.environ:
             os.environ["LD_LIBRARY_PATH"] = os.environ.pop("LD_LIBRARY_PATH_ORIG")
-    if LAUNCHER_VARIABLE in os.environ:
-        os.environ[LAUNCHER_VARIABLE] = os.path.abspath(os.environ[LAUNCHER_VARIABLE])
+    if launcher := os.environ.pop("RECALL_LAUNCHER", None):  # set by packaging/launcher.sh
+        sys.recall_launcher = os.path.abspath(launcher)  # type: ignore[attr-defined]
 
 
 def _hold(folder: str) -> None:

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from support.home import Home
+from support.in_process import background_process, caller
 
 from recall import locks
-from recall.background import client
 from recall.embedding import download, models
 
 settings.register_profile(
@@ -57,7 +57,7 @@ def home(tmp_path, monkeypatch, path_without_agents):
     monkeypatch.setenv("RECALL_BACKGROUND", "0")
     monkeypatch.chdir(folder)
     yield Home(folder)
-    if process := client.running_process():
+    if process := background_process():
         os.kill(process, signal.SIGKILL)
 
 
@@ -67,9 +67,9 @@ def model(home, pytestconfig, monkeypatch):
     kept = pytestconfig.cache.mkdir("model")
     with monkeypatch.context() as patch:
         patch.setenv("RECALL_HOME", str(kept))
-        with locks.hold("download"):
-            cached = models.named("")
+        with locks.hold(caller(), "download"):
+            cached = models.named(caller(), "")
             if not cached.is_fetched:
                 download.fetch(cached.name, cached.folder)
     (home.data / "models").mkdir(parents=True, mode=0o700)
-    return Path(shutil.copytree(cached.folder, models.named("").folder))
+    return Path(shutil.copytree(cached.folder, models.named(caller(), "").folder))

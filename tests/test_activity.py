@@ -6,11 +6,12 @@ from datetime import UTC, datetime
 import pytest
 from support.file_tools import edit, read, write
 from support.home import PROJECT
+from support.in_process import caller, open_store
 
-from recall import locks
-from recall.activity import diagnostics, failures, languages, symbols, upkeep
+from recall import Recall, locks
+from recall.activity import failures, languages, symbols
 from recall.filters import Filters
-from recall.store.database import Store
+from recall.shell import diagnostics
 
 FAILED = "FAILED tests/test_a.py::test_sum - assert {} == 4\n1 failed in 0.1s"
 
@@ -19,7 +20,7 @@ def run(session, command, output="", error=False):
     return session.tool("Bash", {"command": command}, output, error)
 
 
-def mend_a_test(session):
+def fix_a_test(session):
     write(session.user("mend the sum"), "def add(a, b):\n    return a - b\n")
     run(session, "pytest -q", FAILED.format(0), error=True)
     edit(session, "a - b", "a * b + 1")
@@ -32,7 +33,7 @@ def mend_a_test(session):
 
 def test_the_timeline_tells_the_work_in_order(home):
     home.claude(start="2026-03-11T10:00:00Z").user("yesterday")
-    mend_a_test(home.claude())
+    fix_a_test(home.claude())
     home.claude(project="/other", start="2026-03-12T10:02:30Z").user("meanwhile")
     kinds = [entry["kind"] for entry in home.results("timeline", "--last")]
     assert " ".join(kinds) == "prompt edit prompt failure edit failure edit command commit"
@@ -62,8 +63,8 @@ def test_conversation_and_history_interleave_sessions(home):
     assert "\x1b" not in full
 
 
-def test_errors_groups_repeats_and_names_the_edits_that_mended_them(home):
-    session = mend_a_test(home.claude())
+def test_errors_groups_repeats_and_names_the_edits_that_fixed_them(home):
+    session = fix_a_test(home.claude())
     run(session, "cat old.log", FAILED.format(1))
     run(session, "cargo build", "error[E0425]: cannot find value `x`", error=True)
     edit(session, "no", "such", error=True)
@@ -202,20 +203,22 @@ def test_each_language(name, code, expected):
 
 
 def test_answers_are_the_same_read_only_while_indexing_and_derived_ahead(home):
-    mend_a_test(home.claude())
+    fix_a_test(home.claude())
     home.run("index")
 
     def answers(store):
-        return failures.find(store, Filters(), 9), symbols.find(store, Filters(), "add*", 9)
+        return failures.find(store, Filters(), 9, 0, with_tools=False), symbols.find(
+            store, Filters(), 9, 0, glob="add*"
+        )
 
-    with Store() as store, locks.hold("index"):
+    with open_store() as store, locks.hold(caller(), "index"):
         busy = answers(store)
-    with Store() as store:
+    with open_store() as store:
         store.writable = False
         assert answers(store) == busy
-    with Store() as store:
-        assert upkeep.derive_some(store)
-        while upkeep.derive_some(store):
+    with open_store() as store:
+        assert Recall().admin.derive_some()
+        while Recall().admin.derive_some():
             pass
         assert failures.derive_some(store) is symbols.derive_some(store) is None
         assert answers(store) == busy

@@ -9,21 +9,25 @@ from pathlib import Path
 
 import pytest
 from support.home import RECALL, REPOSITORY, wait_until
-from support.in_process import stored_events
+from support.in_process import (
+    background_process,
+    background_state,
+    caller,
+    open_store,
+    stored_events,
+)
 from support.mcp_client import Wire
 
-from recall import locks
-from recall.background import client
+from recall import background_client, locks
 from recall.embedding import models
 from recall.errors import BusyError
-from recall.store import vectors
-from recall.store.database import Store
+from recall.store.index import vectors
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 QUICK_SERVER = (
     "from recall.background import server\n"
     "server.CHECK_SECONDS, server.IDLE_SECONDS = 0.05, {}\n"
-    "server.serve()"
+    "server.serve(server.Caller.of_process())"
 )
 # Appends a line just before the watch is set up, so that it raises no event.
 WATCHER_WITH_A_GAP = """
@@ -35,8 +39,8 @@ def watch(*folders, real=watchfiles.watch, **options):
         file.write(sys.argv[2])
     return real(*folders, **options)
 watchfiles.watch = watch
-server.Worker.start = lambda self: None
-server.serve_in_foreground()
+server.Jobs.start = lambda self: None
+server.serve_in_foreground(server.Caller.of_process())
 """
 
 
@@ -51,7 +55,7 @@ def allowed(home, monkeypatch):
 def started(*command, **options):
     with subprocess.Popen(command, **options) as process:
         try:
-            wait_until(lambda: client.running_process() == process.pid)
+            wait_until(lambda: background_process() == process.pid)
             yield process
         finally:
             process.kill()
@@ -59,7 +63,7 @@ def started(*command, **options):
 
 def lock_is_free():
     try:
-        with locks.hold("background", wait=0):
+        with locks.hold(caller(), "background", wait=0):
             return True
     except BusyError:
         return False
@@ -88,25 +92,25 @@ def test_watching_stores_new_messages_files_and_folders(home):
     process = home.json("watch", "status")["process"]
     assert f"process {process}, watching" in home.run("doctor", status=None).stdout
     assert "Watching is off" in home.run("watch", "off").stdout
-    assert not client.state().is_watching
+    assert not background_state().is_watching
 
 
 def test_a_crash_leaves_no_stale_lock_and_the_next_command_resumes_watching(home):
     home.run("watch", "on")
-    os.kill(client.running_process(), signal.SIGKILL)
+    os.kill(background_process(), signal.SIGKILL)
     wait_until(lock_is_free)
     assert "not running" in home.run("watch", "status").stdout
     home.run("sessions")
-    assert wait_until(client.state).is_watching
+    assert wait_until(background_state).is_watching
 
 
 def test_only_one_runs_and_only_its_user_can_reach_it(home):
     rivals = [subprocess.Popen([RECALL, "_background"]) for _ in range(3)]
-    winner = wait_until(client.running_process)
+    winner = wait_until(background_process)
     assert [rival.wait(30) for rival in rivals if rival.pid != winner] == [0, 0]
-    assert stat.S_IMODE((home.data / client.SOCKET_NAME).stat().st_mode) & 0o077 == 0
-    assert client.ask("nonsense") is None
-    assert client.running_process() == winner
+    assert stat.S_IMODE((home.data / background_client.SOCKET_NAME).stat().st_mode) & 0o077 == 0
+    assert background_client.ask(caller(), "nonsense") is None
+    assert background_process() == winner
 
 
 def test_it_exits_when_idle():
@@ -124,10 +128,10 @@ def test_it_exits_when_its_store_is_deleted(home):
 
 def test_it_serves_an_older_recall_and_makes_way_for_a_newer(monkeypatch):
     with started(RECALL, "_background") as process:
-        monkeypatch.setattr(client, "__version__", "0.0.1")
-        assert client.running_process() == process.pid
-        monkeypatch.setattr(client, "__version__", "999.0")
-        assert client.running_process() is None
+        monkeypatch.setattr(background_client, "__version__", "0.0.1")
+        assert background_process() == process.pid
+        monkeypatch.setattr(background_client, "__version__", "999.0")
+        assert background_process() is None
         assert process.wait(30) == 0
 
 
@@ -148,7 +152,7 @@ def test_serve_takes_over_watches_and_stops_cleanly(home, monkeypatch):
         wait_until(stored_events)
         process.terminate()
         assert process.wait(30) == 0
-    assert not (home.path / "relative" / client.SOCKET_NAME).exists()
+    assert not (home.path / "relative" / background_client.SOCKET_NAME).exists()
 
 
 def test_a_failing_model_is_logged_and_words_still_work(home):
@@ -159,7 +163,7 @@ def test_a_failing_model_is_logged_and_words_still_work(home):
     found = home.run("zeppelin")
     assert "zeppelin" in found.stdout
     assert "cannot load the model" in found.stderr
-    assert client.running_process()
+    assert background_process()
 
 
 def test_it_can_be_forbidden(home, monkeypatch):
@@ -174,11 +178,11 @@ def test_mcp_servers_share_its_model_and_it_embeds_at_low_priority(home, model, 
     home.claude("aaaa1111").user("my automobile will not start")
     home.claude("bbbb2222").user("a recipe for lentil soup")
     home.run("index")
-    process = wait_until(client.running_process)
+    process = wait_until(background_process)
 
     def is_embedded():
-        with Store() as store:
-            return vectors.is_complete(store, models.configured().identity)
+        with open_store() as store:
+            return vectors.is_complete(store, models.configured(caller()).identity)
 
     wait_until(is_embedded)
     threads = map(int, os.listdir(f"/proc/{process}/task"))
@@ -189,4 +193,4 @@ def test_mcp_servers_share_its_model_and_it_embeds_at_low_priority(home, model, 
         for wire in (one, other):
             assert "aaaa1111" in wire.call("recall_search", query="broken car", limit=1)
             assert "onnxruntime" not in Path(f"/proc/{wire.process.pid}/maps").read_text()
-    assert "onnxruntime" in Path(f"/proc/{client.running_process()}/maps").read_text()
+    assert "onnxruntime" in Path(f"/proc/{background_process()}/maps").read_text()

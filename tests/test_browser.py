@@ -21,14 +21,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 from support.home import RECALL, REPOSITORY, wait_until
+from support.in_process import caller
 from textual import events
 
-from recall import locks
-from recall.filters import Filters
-from recall.search.unfinished import Terms
+from recall import Recall, locks
+from recall.search.spelling import Terms
 from recall.text import sanitise
-from recall.tui import lines, markdown
-from recall.tui.app import Browser
+from recall.tui import lines
+from recall.tui.events import render_markdown
+from recall.tui.finder import Browser
 from recall.tui.picker import Picker
 
 CYCLE = "claude:40676b22-8098-5211-a4fe-95fc055c0eb4"
@@ -103,8 +104,8 @@ class User:
 
 
 @asynccontextmanager
-async def browsing(text="", size=(80, 24), settled=True, **filters):
-    async with Browser(text, Filters(**filters)).run_test(size=size) as pilot:
+async def browsing(text="", size=(80, 24), settled=True):
+    async with Browser(caller(), text, {}).run_test(size=size) as pilot:
         user = User(pilot)
         if settled:
             await user.settle()
@@ -158,18 +159,18 @@ async def test_previews_the_match_with_markdown_folded_tools_and_diffs(examples)
 
 @piloted
 async def test_every_start_of_a_word_finds_it(home):
-    from recall.tui.listing import Request, fetch
+    from recall.tui.listing import ListQuery, fetch
 
     words = ["configuration", "running", "retries", "deployment", "retry_counter", "größenwahn"]
     home.claude().user("padding " * 60 + " ".join(words))
     home.run("index")
     for word in words:
         for length in range(9 if "_" in word else 3, len(word) + 1):
-            found = fetch(Request(word[:length], Filters()), 5)
+            found = fetch(Recall(), ListQuery(word[:length], {}), 5)
             assert len(found.entries) == 1, word[:length]
             assert found.terms.marks(found.entries[0].detail), word[:length]
-    assert fetch(Request("con ", Filters()), 5).entries == []
-    assert fetch(Request("deploymnet", Filters()), 5).notice == "searched for: deployment"
+    assert fetch(Recall(), ListQuery("con ", {}), 5).entries == []
+    assert fetch(Recall(), ListQuery("deploymnet", {}), 5).notice == "searched for: deployment"
 
 
 @piloted
@@ -319,7 +320,7 @@ async def test_shows_indexing_instead_of_waiting_for_it(home):
     home.claude().user("stored before")
     home.run("index")
     home.claude(start="2026-04-01T10:00:00Z").user("written since")
-    held = locks.hold("index")
+    held = locks.hold(caller(), "index")
     held.__enter__()
     async with browsing(settled=False) as user:
         await user.until(lambda: "indexing… 1 session" in user.screen)
@@ -403,7 +404,7 @@ def test_wrapping_and_highlighting_lose_nothing(text, width):
 
 @given(texts, st.integers(12, 30))
 def test_markdown_fits_and_is_inert(text, width):
-    for row in markdown.render(text, width):
+    for row in render_markdown(text, width):
         assert cell_len(row.text) <= width and row.text == sanitise(row.text)
 
 

@@ -13,7 +13,6 @@ import sys
 import pytest
 from support.home import RECALL, REPOSITORY
 
-from recall.cli.columns import HEADERS
 from recall.cli.commands import COMMANDS
 
 
@@ -113,7 +112,7 @@ def test_options_stand_anywhere(home, cycle, line):
 
 
 @pytest.mark.parametrize(
-    ("line", "mend"),
+    ("line", "fix"),
     [
         ("--maxfail", "put `--` before it"),
         ("x --since 01/02/2026", "year first"),
@@ -126,8 +125,8 @@ def test_options_stand_anywhere(home, cycle, line):
         ("x" * 2001, "the limit is 2,000"),
     ],
 )
-def test_bad_usage_names_the_mend(home, cycle, line, mend):
-    assert mend in home.run(*line.split(), status=2).stderr
+def test_bad_usage_names_the_fix(home, cycle, line, fix):
+    assert fix in home.run(*line.split(), status=2).stderr
 
 
 def test_a_misspelt_source_is_an_error_not_an_empty_answer(home, cycle):
@@ -197,7 +196,10 @@ def test_a_keyword_search_imports_nothing_heavy(home, cycle):
     assert imported & heavy == set()
 
 
-@pytest.mark.parametrize("name", HEADERS)
+LISTS = "search sessions session related show last conversation history timeline errors projects"
+
+
+@pytest.mark.parametrize("name", [*LISTS.split(), "symbols", "diffs", "file-history"])
 def test_an_empty_csv_list_has_the_header_of_a_full_one(home, name):
     shutil.copytree(REPOSITORY / "examples/home", home.path, dirs_exist_ok=True)
     argument = {

@@ -14,12 +14,12 @@ import pytest
 import support.home
 import support.mcp_client
 from support.home import REPOSITORY, wait_until
+from support.in_process import background_process, background_state
 from support.mcp_client import Wire
 from support.scripted_model import ScriptedModel, insight
 
 from recall import __version__
 from recall.activity.languages import _LANGUAGES
-from recall.background import client
 from recall.cli.commands import COMMANDS
 
 pytestmark = pytest.mark.slow
@@ -196,7 +196,7 @@ def test_agents_are_given_the_launcher_and_their_hook_stores(home, launcher):
     session = home.claude().user("the zeppelin queue stalls")
     event = {"hook_event_name": "SessionEnd", "transcript_path": str(session.path)}
     subprocess.run(command, shell=True, input=json.dumps(event).encode(), check=True)
-    wait_until(client.state, 60)  # the last thing that the hook sets going
+    wait_until(background_state, 60)  # the last thing that the hook sets going
     session.path.unlink()
     assert [hit["session"] for hit in home.search("zeppelin")] == [session.id]
 
@@ -270,9 +270,9 @@ def test_two_installed_builds_leave_each_other_alone(home, launcher, cache):
 def test_the_watcher_passes_to_the_new_build(home, launcher, cache, monkeypatch):
     monkeypatch.delenv("RECALL_BACKGROUND")
     home.run("watch", "on", status=None)
-    old = wait_until(client.running_process, 60)
+    old = wait_until(background_process, 60)
     new = other_build(launcher, cache)
-    wait_until(lambda: client.running_process() not in (old, None), 60)
+    wait_until(lambda: background_process() not in (old, None), 60)
     wait_until(lambda: home.run("--version") and list(cache.iterdir()) == [new])
 
 

@@ -4,6 +4,7 @@ import subprocess
 from datetime import UTC, datetime
 
 import pytest
+from support.in_process import caller
 
 from recall import times
 
@@ -57,20 +58,22 @@ def test_days_are_local(home, monkeypatch):
 )
 def test_spellings_of_a_day(typed):
     midnight = round(datetime(2026, 1, 11).timestamp() * 1000)
-    assert times.parse_span(typed) == (midnight, midnight + 86_400_000 - 1)
+    assert times.parse_span(caller(), typed) == (midnight, midnight + 86_400_000 - 1)
 
 
 @pytest.mark.parametrize(
     ("typed", "hours"), [("24h", 24), ("7d", 168), ("2W", 336), ("3 hours ago", 3), ("30 min", 0.5)]
 )
 def test_relative_times(typed, hours):
-    assert (times.now() - times.parse_span(typed)[0]) / 3_600_000 == pytest.approx(hours, abs=0.01)
+    assert (times.now() - times.parse_span(caller(), typed)[0]) / 3_600_000 == pytest.approx(
+        hours, abs=0.01
+    )
 
 
 def test_a_time_with_a_zone():
     moment = datetime(2026, 1, 11, 7, 30, tzinfo=UTC).timestamp() * 1000
-    assert times.parse_span("2026-01-11T09:30+02:00") == (moment, moment)
-    assert times.parse_span("2026-01-11 07:30:00z") == (moment, moment)
+    assert times.parse_span(caller(), "2026-01-11T09:30+02:00") == (moment, moment)
+    assert times.parse_span(caller(), "2026-01-11 07:30:00z") == (moment, moment)
 
 
 def test_types_tools_sources_and_sessions(home):

@@ -9,9 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.home import PROJECT
 
-from recall.reading import handoff
-from recall.store import sessions
-from recall.store.database import Store
+from recall import Recall
 
 
 @pytest.fixture
@@ -69,8 +67,7 @@ def test_any_budget_is_kept(home):
     @settings(max_examples=60)
     @given(st.integers(170, 1_500) | st.integers(170, 250_000))
     def check(budget):
-        with Store() as store:
-            text = handoff.write(store, sessions.resolve(store, "aaaa"), budget).text
+        text = Recall().handoff("aaaa", max_chars=budget).text
         assert len(text) < budget
         assert text.count("</recall-handoff>") == 1
         assert "\x1b" not in text

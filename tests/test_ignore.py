@@ -4,6 +4,7 @@ import json
 
 import pytest
 from support.disk import session_ids, texts, traces
+from support.in_process import caller
 
 from recall.privacy.ignore import IgnoreRules
 
@@ -30,12 +31,12 @@ from recall.privacy.ignore import IgnoreRules
 )
 def test_patterns_over_a_project(home, lines, is_covered):
     home.write(".recall/.recallignore", lines.replace("{home}", str(home.path)))
-    assert IgnoreRules().covers_project(f"{home.path}/work/secret") == is_covered
+    assert IgnoreRules(caller()).covers_project(f"{home.path}/work/secret") == is_covered
 
 
 def test_an_accent_matches_however_it_is_encoded(home):
     home.write(".recall/.recallignore", "caf\u00e9")
-    assert IgnoreRules().covers_project("/work/cafe\u0301")
+    assert IgnoreRules(caller()).covers_project("/work/cafe\u0301")
 
 
 def test_a_link_and_its_target_are_the_same_place(home):
@@ -43,7 +44,7 @@ def test_a_link_and_its_target_are_the_same_place(home):
     (home.path / "link").symlink_to("real")
     for named, used in (("real", "link"), ("link", "real")):
         home.write(".recall/.recallignore", f"~/{named}")
-        assert IgnoreRules().covers_project(f"{home.path}/{used}/app")
+        assert IgnoreRules(caller()).covers_project(f"{home.path}/{used}/app")
 
 
 def test_a_project_stays_out_until_its_line_is_removed(home):

@@ -12,9 +12,8 @@ from support.mcp_client import Wire
 from support.scripted_model import ScriptedModel, insight, name_of, pages_of, says
 
 from recall.insights import listing
-from recall.insights.evidence import Evidence, Occurrence
-from recall.insights.ledger import Facts
-from recall.insights.pages import Page
+from recall.insights.listing import Evidence, Occurrence
+from recall.insights.pages import Facts, InsightPage
 
 ONE, TWO = "claude:aaaa0001#0", "claude:bbbb0002#0"
 KEY = "ghp_" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xYz1Cd"
@@ -158,11 +157,13 @@ def test_a_page_that_is_put_back_is_found_again(home, llm):
 @pytest.mark.parametrize("projects", [1, 40, 2_000])
 def test_the_index_stays_small(projects):
     pages = [
-        Page(f"{n:08x}", f"{n:08x}.md", Facts("problem", []), f"# {n} {'長い題 ' * 40}")
+        InsightPage(f"{n:08x}", f"{n:08x}.md", Facts("problem", []), f"# {n} {'長い題 ' * 40}")
         for n in range(2_000)
     ]
     seen = {
-        page.id: Evidence([Occurrence(n, "", "", f"/p/{n % projects}")])
+        page.id: Evidence(
+            [Occurrence(n, "", "", f"/p/{n % projects}", "2026-01-01 00:00", f"/p/{n % projects}")]
+        )
         for n, page in enumerate(pages)
     }
     lists = listing.lists(pages, seen, {"index.md": "mine " * 400})

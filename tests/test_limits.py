@@ -11,7 +11,7 @@ from support.home import RECALL
 from support.proofs import effort
 
 from recall.search.query import MAX_QUERY_LENGTH
-from recall.sources.lines import MAX_LINE_BYTES
+from recall.worker.line_reader import MAX_LINE_BYTES
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 

@@ -6,6 +6,7 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 from support.home import PROJECT, RECALL, wait_until
+from support.in_process import caller
 from support.mcp_client import Wire
 
 from recall import locks
@@ -200,7 +201,7 @@ def test_a_long_index_delays_neither_answers_nor_cancelling(home, history):
     home.run("index")
     history[0].user("and the quokka?")
     with Wire() as wire:
-        with locks.hold("index"):
+        with locks.hold(caller(), "index"):
             call = {"name": "recall_sessions"}
             wire.send({"id": "slow", "method": "tools/call", "params": call})
             assert wire.ask("ping")["result"] == {}

@@ -7,8 +7,10 @@ import shutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.in_process import caller
 
-from recall.embedding import encoder, models, passages
+from recall.embedding import encoder, models
+from recall.store.index import vectors
 
 TOPICS = {
     "the car would not start": "My automobile's engine refuses to turn over in the morning.",
@@ -98,7 +100,7 @@ def test_another_model_embeds_afresh_and_vectors_are_never_mixed(home, model, to
 )
 def test_passages_keep_every_character_and_stay_short(pieces):
     text = "".join(pieces)
-    found = passages.split(text)
+    found = vectors.split_passages(text)
     assert "".join("".join(passage.split()) for *_, passage in found) == "".join(text.split())
     assert all(len(passage) <= 500 for *_, passage in found)
 
@@ -110,7 +112,7 @@ def test_the_onnx_vectors_agree_with_sentence_transformers(model):
     expected = library.SentenceTransformer(models.DEFAULT_MODEL).encode(
         texts, normalize_embeddings=True
     )
-    ours = encoder.load(models.named(""))
+    ours = encoder.load(models.named(caller(), ""))
     assert (
         min(ours.encode(text) @ vector for text, vector in zip(texts, expected, strict=True)) > 0.98
     )

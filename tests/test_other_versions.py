@@ -9,7 +9,7 @@ from support.other_versions import other_recall
     [
         {"recall.no_such_module.VERSION": "2"},
         {"recall.no_such_name": "2"},
-        {"recall.__version__": "old"},
+        {"recall.version.__version__": "old"},
     ],
 )
 def test_a_patch_that_changes_nothing_fails_the_test(home, patches):
@@ -18,7 +18,7 @@ def test_a_patch_that_changes_nothing_fails_the_test(home, patches):
 
 
 def test_a_patch_that_no_process_loads_fails_the_test(home):
-    later = {"recall.__version__": "'9.9'"}
+    later = {"recall.version.__version__": "'9.9'"}
     with pytest.raises(AssertionError, match="no process"), other_recall(home, later):
         pass
     with other_recall(home, later):

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from support.agent_databases import connect
 from support.home import REPOSITORY
 
-from recall.host import contract, limits
-from recall.host.sandbox import Sandbox
+from recall.worker import contract, sandbox
+from recall.worker.sandbox import Sandbox
 
 
 def plugin(body, name="probe", function="line = function(line, st)", more='kind = "line"'):
@@ -88,6 +88,64 @@ def test_a_bundled_source_is_replaced_only_on_request(home):
     assert [hit["session"] for hit in home.search("narwhal|beluga")] == ["claude:a"]
     home.run("plugin", "remove", "claude")
     assert home.search("beluga")
+
+
+WITH_A_PART = 'local word = recall.part("word") ' + plugin("st.id = 'a' return { text = word }")
+
+
+def test_parts_are_installed_watched_and_removed_with_their_plugin(home):
+    home.write("logs/a", "one\n")
+    home.write("draft.lua", WITH_A_PART)
+    home.write("draft/word.lua", 'recall.part("count") return "walrus" .. recall.part("count")')
+    home.write("draft/count.lua", "runs = (runs or 0) + 1 return runs")
+    assert "walrus1" in home.run("plugin", "test", "draft.lua").stdout
+    home.run("plugin", "install", "draft.lua")
+    assert home.search("walrus1")
+
+    (home.config / "plugins/probe/count.lua").write_text("\nreturn {{")
+    assert "probe/count.lua:2:" in home.run("index", status=1).stderr
+    (home.config / "plugins/probe/count.lua").write_text("return 2")
+    assert home.search("walrus2")
+    home.run("plugin", "remove", "probe")
+    assert {path.name for path in home.config.glob("plugins/*")} == {"probe.lua.old", "probe.old"}
+
+
+@pytest.mark.parametrize(
+    ("file", "code", "complaint"),
+    [
+        ("p.lua", 'recall.part("../word")', "only letters"),
+        ("p.lua", 'recall.part("link")', "must not be a link"),
+        ("linked.lua", 'recall.part("word")', "must not be a link"),
+        ("p/...lua", 'recall.part("word")', "hidden file"),
+        ("p.lua", 'recall.part("absent")', "no p/absent.lua"),
+        ("p.lua", 'recall.part("loop")', "loads itself"),
+        ("p.lua", plugin('recall.part("word")'), "while the plugin loads"),
+        ("p.lua", 'recall.bundled("agent2")', "cannot read it"),
+    ],
+)
+def test_what_cannot_be_loaded(home, file, code, complaint):
+    home.write("logs/a", "one\n")
+    home.write("p/word.lua", "return 1")
+    home.write("p/loop.lua", 'return recall.part("loop")')
+    (home.path / "p/link.lua").symlink_to(home.write("word.lua", "return 1"))
+    (home.path / "linked").symlink_to("p")
+    assert complaint in home.run("plugin", "test", home.write(file, code), status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [None, (REPOSITORY / "plugins/claude.lua").read_text(), 'return recall.bundled("claude")'],
+    ids=["copied by install", "copied without its parts", "built on it"],
+)
+def test_a_replacement_for_a_bundled_plugin_has_its_parts(home, text):
+    if text:
+        home.write(".recall/plugins/claude.lua", text)
+    home.run("plugin", "install", "claude", "--replace")
+    assert (home.config / "plugins/claude/transcript.lua").exists() == (text is None)
+    home.claude().user("manatees")
+    assert home.search("manatees")
+    (used,) = (p for p in home.results("plugin", "list") if p["id"] + p["state"] == "claudeon")
+    assert not used["bundled"]
 
 
 def test_a_first_contract_plugin_may_use_newer_names_for_its_own_ends(home):
@@ -200,8 +258,8 @@ def test_a_runaway_plugin_is_stopped_and_named_while_others_go_on(home, body):
 @pytest.fixture
 def library(tmp_path, monkeypatch):
     """The plugin library in this process, which the timer must not end."""
-    monkeypatch.setattr(limits, "allow_time", lambda size=0: None)
-    monkeypatch.setattr(limits.Allowance, "settle", lambda *_: None)
+    monkeypatch.setattr(sandbox, "allow_time", lambda size=0: None)
+    monkeypatch.setattr(sandbox.Allowance, "settle", lambda *_: None)
     (tmp_path / "library.lua").write_text("return recall")
     return Sandbox(str(tmp_path / "library.lua"))
 

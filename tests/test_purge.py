@@ -8,9 +8,8 @@ import subprocess
 import pytest
 from support.disk import query, session_ids, texts, traces
 from support.home import RECALL
+from support.in_process import open_store
 from support.other_versions import other_recall
-
-from recall.store.database import Store
 
 
 def titled(session, title):
@@ -158,7 +157,7 @@ def test_vectors_of_purged_text_go_and_the_others_stay(home, pair, model):
 
 
 def test_a_wipe_cut_off_at_its_last_step_is_finished_by_any_command(home, pair):
-    dying = {"recall.store.wiping._compact": "lambda _: os._exit(9)"}
+    dying = {"recall.store.rewrite.wipe._compact": "lambda *_: os._exit(9)"}
     with other_recall(home, dying):
         home.run("purge", "--session", "doomed", "--yes", status=9)
     assert "wombat" in traces(home.data)
@@ -167,7 +166,7 @@ def test_a_wipe_cut_off_at_its_last_step_is_finished_by_any_command(home, pair):
 
 
 def test_nothing_is_left_in_the_logs_that_another_process_keeps_open(home, pair):
-    with Store() as store:
+    with open_store() as store:
         store.search.execute("SELECT count(*) FROM events").fetchall()
         home.run("index")
         assert (home.data / "history.db-wal").stat().st_size

@@ -6,10 +6,10 @@ from datetime import datetime
 
 import pytest
 from support.home import SAMPLES
+from support.in_process import open_store
 
 from recall.filters import Filters
 from recall.recovery import files, saving
-from recall.store.database import Store
 
 NAMES = sorted(
     path.parent.name
@@ -32,7 +32,7 @@ def test_files_come_back(home, name):
     expected = home.copy_sample(name)["files"]
     home.run("index")
     wrong = []
-    with Store() as store:
+    with open_store() as store:
         for path, truth in expected.items():
             history = files.Files(store).history(path)
             moments = [(None, truth["content"])]

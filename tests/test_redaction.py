@@ -11,8 +11,8 @@ from support.disk import query, texts, traces
 from support.home import REPOSITORY
 from support.other_versions import WITHOUT_GITHUB_RULE, other_recall
 
-from recall.ingest.redaction import Redactor
-from recall.ingest.secret_rules import RULES
+from recall.privacy.redaction import Redactor
+from recall.privacy.secret_rules import RULES
 from recall.store.history_schema import REDACTION_VERSION
 
 BODY = "u4Kd9Qw2Zr7Xb5Mn8Lc3Vt6Hy1Pj0SfGe2Wa"
@@ -21,7 +21,7 @@ KEY_LINE = (BODY + BODY[::-1])[:64]
 BEGIN, END = (f"-----{word} RSA PRIVATE" + " KEY-----" for word in ("BEGIN", "END"))
 PASSWORD = "pass" + "word"
 
-redact = Redactor(with_user_patterns=False).redact_value
+redact = Redactor().redact_value
 
 
 def unmarked(sample):
@@ -156,7 +156,7 @@ def test_a_secret_made_of_words_is_masked_where_its_name_is_clear(template, secr
 
 
 def test_recalls_own_code_is_unchanged_but_for_the_rules():
-    for path in [*REPOSITORY.glob("recall/**/*.py"), *REPOSITORY.glob("plugins/*.lua")]:
+    for path in [*REPOSITORY.glob("recall/**/*.py"), *REPOSITORY.glob("plugins/**/*.lua")]:
         if path.name != "secret_rules.py":
             assert redact(path.read_text()) == path.read_text(), path
 
@@ -233,7 +233,7 @@ def test_a_users_pattern_masks_new_text_at_once_and_stored_text_after_a_yes(home
         ("pattern = ['one']", "redact.patterns"),
     ],
 )
-def test_a_bad_pattern_stops_storing_until_it_is_mended(home, setting, complaint):
+def test_a_bad_pattern_stops_storing_until_it_is_fixed(home, setting, complaint):
     session = home.claude().user("hello there")
     config = home.write(".recall/config.toml", f"[redact]\n{setting}\n")
     assert complaint in home.run("index", status=1).stderr

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recall.recovery import diffs, editing, lines, patching, programs, shell
+from recall.recovery import diffs, lines, patching
+from recall.shell import effects, programs
 
 LINES = st.lists(st.sampled_from(["a\n", "b\n", "\n", "\tc\r\n", "-- d\n", "@@ e\n", "\\f\x0c\n"]))
 TEXTS = st.builds(lambda some, last: "".join(some) + last, LINES, st.sampled_from(["", "z"]))
@@ -32,8 +33,8 @@ def test_a_partial_read_of_the_same_text_changes_nothing(some, first, count):
 
 @given(st.text("ab'\"\\ <>|&;$()`#\n*./", max_size=40))
 def test_any_command_can_be_judged(command):
-    assert shell.effect(f"echo > /p/a.py\n{command}", "/p/a.py", "/p") == programs.NAMES
-    assert shell.effect(f"rm {command}", "/q/z.py", "/p") in (None, programs.REWRITES)
+    assert effects.effect(f"echo > /p/a.py\n{command}", "/p/a.py", "/p") == programs.NAMES
+    assert effects.effect(f"rm {command}", "/q/z.py", "/p") in (None, programs.REWRITES)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,7 @@ def test_the_patch_language(patch, expected):
 
 
 def test_edits_made_together_do_not_see_each_other():
-    assert editing.replace_together("a b", [("a", "b"), ("b", "c")]) == ("b c", False)
+    assert patching.replace_together("a b", [("a", "b"), ("b", "c")]) == ("b c", False)
 
 
 @pytest.mark.parametrize(
@@ -93,7 +94,7 @@ def test_edits_made_together_do_not_see_each_other():
     ],
 )
 def test_commands_that_may_change_the_file(command):
-    assert shell.effect(command, "/p/src/app.py", "/p")
+    assert effects.effect(command, "/p/src/app.py", "/p")
 
 
 @pytest.mark.parametrize(
@@ -121,4 +122,4 @@ def test_commands_that_may_change_the_file(command):
     ],
 )
 def test_commands_that_leave_it_alone(command):
-    assert shell.effect(command, "/p/src/app.py", "/p") is None
+    assert effects.effect(command, "/p/src/app.py", "/p") is None

@@ -3,13 +3,10 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from recall.filters import Filters
-from recall.progress import Observer
-from recall.search.find import search
-from recall.store.database import Store
+from recall import Recall
 
 # A query, the text that it must put first, and a near miss that must not come before it.
 AWKWARD = [
@@ -158,8 +155,9 @@ def test_no_query_raises(home, every_hit):
     @settings(max_examples=400)
     @given(st.lists(PIECES | st.characters(), max_size=12).map("".join))
     def check(query):
-        hits = search(store, query, Filters(), Observer(), mode="keyword", every_hit=every_hit).hits
-        assert [hit.event.number for hit in hits] in ([], [0])
+        assume(query.strip())
+        hits = history.search(query, mode="keyword", every_hit=every_hit)
+        assert [hit.index for hit in hits] in ([], [0])
 
-    with Store() as store:
+    with Recall(refresh="once") as history:
         check()

@@ -9,12 +9,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.home import RECALL, wait_until
+from support.in_process import caller
 from support.scripted_model import ScriptedModel, insight, pages_of, says, turn_ids
 
 from recall import locks
-from recall.ingest import own_output
 from recall.insights import answers
 from recall.insights.model import SynthesisError
+from recall.privacy import own_output
+from recall.privacy.redaction import Redactor
 
 PROMPT_EVENT = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": "go on"})
 KEY = "ghp_" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xYz1Cd"
@@ -212,7 +214,7 @@ _JSON = st.recursive(
 @given(st.dictionaries(st.sampled_from([*GOOD, "updates", "related"]), _JSON, max_size=2))
 def test_any_answer_is_refused_or_made_printable(fields):
     try:
-        [proposal] = answers.parse(json.dumps({"insights": [GOOD | fields]}))
+        [proposal] = answers.parse(json.dumps({"insights": [GOOD | fields]}), Redactor())
     except SynthesisError:
         return
     assert not re.search("[\x00-\x08\x1b\r\ud800-\udfff]", proposal.words)
@@ -294,7 +296,7 @@ def test_doctor_warns_of_a_failed_automatic_run_until_one_succeeds(home, llm, se
 def test_automatic_runs_are_capped_and_one_at_a_time(home, llm, session):
     llm.configure("daily_runs = 2")
     home.run("index")
-    with locks.hold("synthesis"):
+    with locks.hold(caller(), "synthesis"):
         home.run("synthesize", "--automatic")
         assert "another synthesis" in home.run("synthesize", status=1).stderr
     assert llm.calls == []

@@ -97,6 +97,7 @@
 
 ---@class recall.Plugin: recall.Reader
 ---@field id string
+---@field version? integer counts only in a bundled plugin
 ---@field description? string
 ---@field resume? string
 ---@field homes? recall.Names
@@ -131,6 +132,7 @@
 ---@field query fun(sql: string, values?: table, side_file?: string): table[]
 ---@field find_project fun(fits: (fun(path: string): boolean), paths?: string[]): string?
 ---@field bundled fun(name: string): recall.Plugin
+---@field part fun(name: string): any
 recall = {}
 
 unpack = table.unpack

@@ -2,43 +2,37 @@
 
 import re
 from itertools import islice
-from typing import NamedTuple
 
-from recall.activity import diagnostics, timeline
+import xxhash
+
+from recall import times
+from recall.activity import timeline
 from recall.activity.timeline import Entry
 from recall.filters import Filters
-from recall.records import Event, Session
-from recall.store import derived, epochs, events, runs, sessions
+from recall.records import StoredEvent
+from recall.results import Edit, Failure
+from recall.shell import diagnostics
 from recall.store.database import Store
-from recall.store.runs import Group, Pending, Run
-from recall.store.scope import Scope
+from recall.store.history import events, sessions
+from recall.store.history.scope import Scope
+from recall.store.index import derived
+from recall.store.index.derived import FailureGroup, Run, ToolResult
 
 _BATCH = 1000
-MOST_EDITS = 50
-
-
-class Failure(NamedTuple):
-    session: Session
-    event: Event  # the latest result that shows it
-    kind: str  # test, build, lint, command, or tool
-    message: str
-    command: str
-    repeats: int
-    sessions: int
-    first: int
-    passed: Event | None  # the first result of the same command that passed afterwards
-    edits: list[Entry]  # those made in between, oldest first; the last MOST_EDITS of them
+_MOST_EDITS = 50
 
 
 def find(
-    store: Store, filters: Filters, limit: int, offset: int = 0, *, with_tools: bool = False
+    store: Store, filters: Filters, limit: int, offset: int, *, with_tools: bool
 ) -> list[Failure]:
     """The latest first. `with_tools` adds the failures of tools other than the shell."""
     with derived.table(store, "runs"):
         while derive_some(store) is not None:
             pass
         scope = Scope(store, filters._replace(types=()))
-        found = runs.groups(store, scope, with_tools or bool(filters.tool), limit, offset)
+        found = derived.failure_groups(
+            store, scope, with_tools or bool(filters.tool), limit, offset
+        )
         if filters.types and "tool_result" not in filters.types:
             return []
         projects: dict[str | None, Scope] = {}
@@ -47,12 +41,12 @@ def find(
 
 def derive_some(store: Store, *, must: bool = True) -> bool | None:
     """Judge the next results. Returns whether that was kept, or None if there were none."""
-    epoch = epochs.of_history(store)
-    judged = list(map(_judge, runs.pending(store, _BATCH)))
+    epoch = store.epoch
+    judged = list(map(_judge, derived.unjudged_results(store, _BATCH)))
     return derived.add(store, "runs", judged, epoch, must=must) if judged else None
 
 
-def _judge(result: Pending) -> Run:
+def _judge(result: ToolResult) -> Run:
     if result.is_shell and not diagnostics.was_refused(result.output):
         doing = "\n".join(diagnostics.essence(result.command)) or result.command
         problem = diagnostics.of_command(result.command, result.output, result.is_error)
@@ -71,24 +65,22 @@ def _judge(result: Pending) -> Run:
 
 
 def _hash(*parts: str) -> int:
-    import xxhash
-
     return xxhash.xxh3_64_intdigest("\0".join(parts).encode()) >> 17 | 1
 
 
-def _failure(store: Store, group: Group, projects: dict[str | None, Scope]) -> Failure:
-    run = runs.of_event(store, group.event)
-    attempts = runs.of_command(store, run.command)
+def _failure(store: Store, group: FailureGroup, projects: dict[str | None, Scope]) -> Failure:
+    run = derived.run_of_event(store, group.event)
+    event = events.by_rows(store, [run.event])[run.event]
+    attempts = derived.runs_of_command(store, run.command, event.session)
     start = at = attempts.index((run.event, run.problem))
     for index in range(at - 1, -1, -1):
         if attempts[index][1] is None:
             break
         if attempts[index][1] == run.problem:
             start = index
-    passed = next((event for event, problem in attempts[at:] if problem is None), None)
+    passed = next((row for row, problem in attempts[at:] if problem is None), None)
     began = attempts[start][0]
-    found = events.by_rows(store, filter(None, (run.event, run.call, began, passed)))
-    event = found[run.event]
+    found = events.by_rows(store, filter(None, (run.call, began, passed)))
     session = sessions.by_rows(store, [event.session])[event.session]
     edits = []
     if passed:
@@ -98,13 +90,25 @@ def _failure(store: Store, group: Group, projects: dict[str | None, Scope]) -> F
             projects[project] = Scope(store, filters)
         edits = _edits_between(store, projects[project], found[began], found[passed])
     return Failure(
-        session, event, run.kind or "", run.message or "", found[run.call].text if run.call else "",
-        group.repeats, group.sessions, group.first, found[passed] if passed else None, edits,
-    )  # fmt: skip
+        **vars(events.public(store, event._replace(text=run.message or "", error=True))),
+        kind=run.kind or "",
+        command=found[run.call].text if run.call else "",
+        count=group.repeats,
+        sessions=group.sessions,
+        first=times.local(store.caller, group.first),
+        passed=times.local(store.caller, found[passed].time) if passed else None,
+        edits=[
+            Edit(**sessions.public_place(store, made.session, made.number, made.time), path=path)
+            for made, paths in ((edit.event, edit.paths) for edit in edits)
+            for path in paths
+        ],
+    )
 
 
-def _edits_between(store: Store, project: Scope, first: Event, last: Event) -> list[Entry]:
+def _edits_between(
+    store: Store, project: Scope, first: StoredEvent, last: StoredEvent
+) -> list[Entry]:
     span = (first.time, first.row), (last.time, last.row)
     found = timeline.edits(store, project, (first.time, last.time))
     between = (edit for edit in found if span[0] < (edit.event.time, edit.event.row) < span[1])
-    return list(islice(between, MOST_EDITS))[::-1]
+    return list(islice(between, _MOST_EDITS))[::-1]

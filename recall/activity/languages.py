@@ -1,7 +1,9 @@
 """The functions, classes and types that a piece of code defines, by tree-sitter."""
 
 import os
+import re
 from functools import cache
+from importlib import import_module
 from typing import Any, NamedTuple
 
 _LONGEST_TEXT = 1 << 20
@@ -149,8 +151,6 @@ def _unclosed(code: str) -> int:
 
 def _from_first_method(code: str) -> str:
     """With the lines before it emptied: they are the end of another."""
-    import re
-
     opening = r"(?m)^[ \t]*(?!(?:if|for|while|switch|catch)\b)(?:\w+ )*[\w$#]+[(<].*[({]\r?$"
     first = re.search(opening, code)
     return "\n" * code.count("\n", 0, first.start()) + code[first.start() :] if first else code
@@ -172,8 +172,6 @@ def _parse(key: str, code: str) -> tuple[list[Definition], bool]:
 
 @cache
 def _tools(key: str) -> tuple[Any, Any]:
-    from importlib import import_module
-
     import tree_sitter
 
     language = _LANGUAGES[key]

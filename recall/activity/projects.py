@@ -2,76 +2,74 @@
 
 import os
 from collections import Counter
-from typing import NamedTuple
+from datetime import timedelta
+from itertools import islice
 
 from recall import times
 from recall.filters import Filters
-from recall.records import Session
-from recall.store import activity, sessions
+from recall.records import StoredSession
+from recall.results import Project
 from recall.store.database import Store
-from recall.store.scope import Scope
+from recall.store.history import events, sessions
+from recall.store.history.scope import Scope, recent_sessions
 
-DAYS = 14
+_DAYS = 14
+_RECENT = 5
+_EDITS_SEARCHED = 30
 _BARS = "▁▂▃▄▅▆▇█"
 
 
-class Project(NamedTuple):
-    path: str
-    sessions: list[Session]  # newest first
-    last_activity: int
-    daily: list[int]  # events on each of the last DAYS days
-
-    @property
-    def name(self) -> str:
-        return os.path.basename(self.path) or self.path
-
-    @property
-    def conversations(self) -> list[Session]:
-        """The sessions without subagents, notes and commits, unless there are no others."""
-        chosen = [s for s in self.sessions if s.kind == "session" and s.relation != "subagent"]
-        return chosen or self.sessions
-
-    @property
-    def sources(self) -> dict[str, int]:
-        return dict(Counter(session.source for session in self.conversations).most_common())
-
-    @property
-    def folders(self) -> list[str]:
-        """Where its sessions ran: the checkout, its subfolders and its worktrees."""
-        return sorted({session.project or self.path for session in self.sessions})
-
-    @property
-    def sparkline(self) -> str:
-        most = max(self.daily)
-        return "".join(_BARS[(len(_BARS) * n - 1) // most] if n else "·" for n in self.daily)
-
-
-def find(store: Store, filters: Filters) -> list[Project]:
+def find(
+    store: Store, filters: Filters, limit: int, offset: int, *, with_recent: bool
+) -> list[Project]:
     """The most recently active first."""
     scope = Scope(store, filters)
-    grouped: dict[str, list[Session]] = {}
-    for session in sessions.recent(store, scope, -1):
+    grouped: dict[str, list[StoredSession]] = {}
+    for session in recent_sessions(store, scope, -1):
         if path := session.repository or session.project:
             grouped.setdefault(path, []).append(session)
     until = filters.until or 1 << 60
-    projects = [
-        Project(path, own, min(own[0].ended, until), [0] * DAYS) for path, own in grouped.items()
-    ]
-    daily = {session.row: project.daily for project in projects for session in project.sessions}
-    for row, day, count in activity.counts_by_day(
-        store, scope, _midnights(min(until, times.now()))
-    ):
-        if row in daily:
-            daily[row][day] += count
+    daily = {path: [0] * _DAYS for path in grouped}
+    by_session = {session.row: daily[path] for path, own in grouped.items() for session in own}
+    for row, day, count in events.counts_by_day(store, scope, _midnights(store, until)):
+        if row in by_session:
+            by_session[row][day] += count
+    projects = []
+    for path, own in islice(grouped.items(), offset, offset + limit):
+        # Subagents, notes and commits count only where there is nothing else.
+        talks = [s for s in own if s.kind == "session" and s.relation != "subagent"] or own
+        projects.append(
+            Project(
+                project=path,
+                name=os.path.basename(path) or path,
+                sessions=len(talks),
+                events=sum(session.events for session in own),
+                sources=dict(Counter(session.source for session in talks).most_common()),
+                folders=sorted({session.project or path for session in own}),
+                last_activity=times.local(store.caller, min(own[0].ended, until)),
+                activity=daily[path],
+                sparkline=_sparkline(daily[path]),
+                recent_sessions=[sessions.public(store, s) for s in talks[:_RECENT] if with_recent],
+                recent_files=_recent_files(store, filters._replace(project=path))
+                if with_recent
+                else [],
+            )
+        )
     return projects
 
 
-def _midnights(last: int) -> list[int]:
-    """The starts of the DAYS local days up to this time, and the end of the last."""
-    import time
+def _sparkline(counts: list[int]) -> str:
+    return "".join(_BARS[(len(_BARS) * n - 1) // max(counts)] if n else "·" for n in counts)
 
-    year, month, day = time.localtime(last // 1000)[:3]
-    return [
-        int(time.mktime((year, month, day + ahead, 0, 0, 0, 0, 0, -1))) * 1000
-        for ahead in range(1 - DAYS, 2)
-    ]
+
+def _recent_files(store: Store, filters: Filters) -> list[str]:
+    from recall.activity import timeline
+
+    edits = islice(timeline.edits(store, Scope(store, filters)), _EDITS_SEARCHED)
+    return list(dict.fromkeys(path for edit in edits for path in edit.paths))[:_RECENT]
+
+
+def _midnights(store: Store, until: int) -> list[int]:
+    """The starts of the last days up to this time, and the end of the last."""
+    last = times.local(store.caller, min(until, times.now())).date()
+    return [times.day_span(store.caller, last + timedelta(n))[0] for n in range(1 - _DAYS, 2)]

@@ -4,53 +4,53 @@ import re
 from collections.abc import Iterator
 from fnmatch import translate
 from itertools import islice
-from typing import NamedTuple
 
 from recall.activity import languages
+from recall.errors import UsageError
 from recall.filters import Filters
-from recall.records import Session
-from recall.recovery import evidence, lines, patching
+from recall.recovery import lines, patching, replay
 from recall.recovery.files import Files
-from recall.store import definitions, derived, epochs, file_records
+from recall.results import Symbol
 from recall.store.database import Store
-from recall.store.file_records import Record
-from recall.store.scope import Scope
+from recall.store.history import file_records, sessions
+from recall.store.history.file_records import Record
+from recall.store.history.scope import Scope
+from recall.store.index import derived
 
 _BATCH = 64
+
+_LONGEST_GLOB = 200
 _Parsed = list[tuple[int, int, str]]
 
 
-class Symbol(NamedTuple):
-    name: str
-    kind: str  # function, method, class or type
-    path: str
-    line: int | None  # None if it came in an edit to a file that was never seen whole
-    session: Session
-    number: int
-    time: int
-
-
-def find(store: Store, filters: Filters, glob: str, limit: int, offset: int = 0) -> list[Symbol]:
+def find(store: Store, filters: Filters, limit: int, offset: int, *, glob: str) -> list[Symbol]:
     """Each name once for each file, where it was last seen; the newest first."""
-    epoch = epochs.of_history(store)
+    if len(glob) > _LONGEST_GLOB:
+        raise UsageError(f"--search takes at most {_LONGEST_GLOB} characters.")
+    epoch = store.epoch
     parsed: _Parsed = []
     with derived.table(store, "definitions"):
         sightings = _sightings(store, Scope(store, filters), glob, parsed)
         page = list(islice(sightings, offset, offset + limit))
         derived.add(store, "definitions", parsed, epoch, must=False)
-    files = Files(store, filters)
-    placer = _Placer(files)
+    placer = _Placer(Files(store, filters))
     return [
-        Symbol(name, kind, r.path, placer.line(r, line), files.session(r.session), r.number, r.time)
+        Symbol(
+            **sessions.public_place(store, r.session, r.number, r.time),
+            name=name,
+            kind=kind,
+            path=r.path,
+            line=placer.line(r, line),
+        )
         for r, name, kind, line in page
     ]
 
 
 def derive_some(store: Store) -> bool | None:
     """Parse some more code. Returns whether that was kept, or None if there was none."""
-    epoch = epochs.of_history(store)
-    code_files = definitions.files_ending(store, languages.EXTENSIONS)
-    records = file_records.of_events(store, definitions.pending(store, code_files, 4 * _BATCH))
+    epoch = store.epoch
+    code_files = derived.files_ending(store, languages.EXTENSIONS)
+    records = file_records.of_events(store, derived.unparsed_events(store, code_files, 4 * _BATCH))
     parsed = [(r.event, r.ordinal, _names(store, r)) for r in records]
     return derived.add(store, "definitions", parsed, epoch, must=False) if parsed else None
 
@@ -63,15 +63,15 @@ def _sightings(
     fixed = re.sub(r"\[[^\]]*\]|\?|[^\0-\x7f]", "*", glob.lower())
     part = max(fixed.split("*"), key=len)
     word = max(re.findall(r"(?<![a-z0-9*])[a-z0-9]{3,}", fixed), key=len, default=None)
-    code_files = definitions.files_ending(store, languages.EXTENSIONS)
-    candidates = definitions.candidates(store, scope, code_files, part, word)
+    code_files = derived.files_ending(store, languages.EXTENSIONS)
+    candidates = derived.possible_definitions(store, scope, code_files, part, word)
     met = set()
     while batch := list(islice(candidates, _BATCH)):
         found = file_records.of_events(store, [event for event, *_ in batch])
         records = {(record.event, record.ordinal): record for record in found}
         for event, ordinal, names in batch:
             record = records.get((event, ordinal))
-            if record is None or record.failed or evidence.is_unanswered(record):
+            if record is None or record.failed or replay.is_unanswered(record):
                 continue
             if names is None:
                 if part.encode() not in file_records.text_bytes(store, record).lower():
@@ -96,7 +96,7 @@ def _code(store: Store, record: Record) -> str:
 
 def _names(store: Store, record: Record) -> str:
     code = _code(store, record)
-    is_whole = evidence.is_whole_copy(record)
+    is_whole = replay.is_whole_copy(record)
     found = languages.definitions(record.path, code, is_whole=is_whole) if code else []
     if found and record.action == "diff":  # the lines around a change were not written
         before, _ = patching.sides_of(

@@ -12,12 +12,13 @@ import tomlkit
 
 from recall.agents import json_text
 from recall.agents.json_text import Key
+from recall.text import with_blank_line
 
 Container = TypeVar("Container", dict[str, Any], list[Any])
-Path = Sequence[Key]
+KeyPath = Sequence[Key]
 
 
-class Document(ABC):
+class SettingsFile(ABC):
     """Whatever is wrong with the text raises ValueError."""
 
     def __init__(self, text: str) -> None:
@@ -26,7 +27,7 @@ class Document(ABC):
     def _adopt(self, text: str) -> None:
         self.text, self._root = text, self._parse(text)
 
-    def get(self, path: Path, empty: Container) -> Container:
+    def get(self, path: KeyPath, empty: Container) -> Container:
         """The table or list at this path; `empty` if there is none."""
         value = self._root
         for depth, key in enumerate(path):
@@ -38,7 +39,7 @@ class Document(ABC):
         found: Container = value
         return found
 
-    def put(self, path: Path, value: Any) -> None:
+    def put(self, path: KeyPath, value: Any) -> None:
         """Makes missing parents. An index past the end of a list appends."""
         *parent, key = path
         absent: Any = {} if isinstance(key, str) else []
@@ -47,7 +48,7 @@ class Document(ABC):
         else:
             self._adopt(self._put(path, value))
 
-    def delete(self, path: Path) -> None:
+    def delete(self, path: KeyPath) -> None:
         """Takes with it the parents that it leaves empty."""
         *parent, key = path
         absent: Any = {} if isinstance(key, str) else []
@@ -61,64 +62,63 @@ class Document(ABC):
     def _parse(self, text: str) -> Any: ...
 
     @abstractmethod
-    def _put(self, path: Path, value: Any) -> str: ...
+    def _put(self, path: KeyPath, value: Any) -> str: ...
 
     @abstractmethod
-    def _delete(self, path: Path) -> str: ...
+    def _delete(self, path: KeyPath) -> str: ...
 
     @abstractmethod
-    def _has_comments(self, path: Path) -> bool: ...
+    def _has_comments(self, path: KeyPath) -> bool: ...
 
 
-def _require(value: Any, kind: type, path: Path) -> None:
+def _require(value: Any, kind: type, path: KeyPath) -> None:
     if not isinstance(value, kind):
         name = f"`{'.'.join(map(str, path))}`" if path else "its top level"
         raise ValueError(f"{name} is not {'a list' if kind is list else 'a table of names'}")
 
 
-class _Json(Document):
+class _Json(SettingsFile):
     def _parse(self, text: str) -> Any:
         return json_text.parse(text)
 
-    def _put(self, path: Path, value: Any) -> str:
+    def _put(self, path: KeyPath, value: Any) -> str:
         return json_text.put(self.text, path, value)
 
-    def _delete(self, path: Path) -> str:
+    def _delete(self, path: KeyPath) -> str:
         return json_text.delete(self.text, path)
 
-    def _has_comments(self, path: Path) -> bool:
+    def _has_comments(self, path: KeyPath) -> bool:
         return json_text.has_comments(self.text, path)
 
 
-class _Toml(Document):
+class _Toml(SettingsFile):
     """What is added or removed is whole lines. tomlkit, which does the rest, can move
     comments and even keys, so each result is checked against what was meant."""
 
     def _parse(self, text: str) -> Any:
         return tomllib.loads(text)
 
-    def _put(self, path: Path, value: Any) -> str:
+    def _put(self, path: KeyPath, value: Any) -> str:
         if isinstance(value, dict):
-            gap = "\n" * bool(self.text) + "\n" * (self.text[-1:] not in ("", "\n"))
             nested = reduce(lambda inner, key: {key: inner}, reversed(path), value)
-            by_lines = self.text + gap + tomlkit.dumps(nested)
+            by_lines = with_blank_line(self.text) + tomlkit.dumps(nested)
         else:
             line = tomlkit.dumps({str(path[-1]): value})
             header = _header(path[:-1], r"\]")
             by_lines = re.sub(header, lambda found: found[0] + line, self.text, flags=re.MULTILINE)
         return self._first_right(by_lines, path, lambda parent: parent.update({path[-1]: value}))
 
-    def _delete(self, path: Path) -> str:
+    def _delete(self, path: KeyPath) -> str:
         # Its header and those of its subtables, each down to its last line that is no comment.
         header = _header(path, r"[.\]]")
         body = r"(?:(?:[ \t]*(?:#.*)?\n)*+[ \t]*+[^\[\n#].*\n?)*"
         without = re.sub(header + body, "", self.text, flags=re.MULTILINE)
         return self._first_right(without, path, lambda parent: parent.pop(path[-1]))
 
-    def _has_comments(self, path: Path) -> bool:
+    def _has_comments(self, path: KeyPath) -> bool:
         return False  # `_delete` leaves those that follow a table
 
-    def _first_right(self, by_lines: str, path: Path, change: Callable[[Any], object]) -> str:
+    def _first_right(self, by_lines: str, path: KeyPath, change: Callable[[Any], object]) -> str:
         def changed(root: Any) -> Any:
             change(reduce(getitem, path[:-1], root))
             return root
@@ -137,13 +137,13 @@ class _Toml(Document):
         raise ValueError(f"`{path[0]}` is not written as [{path[0]}.NAME] tables")
 
 
-def _header(path: Path, after: str) -> str:
+def _header(path: KeyPath, after: str) -> str:
     """A pattern for a table's first line, with the blank line before it."""
     name = r"\s*\.\s*".join(f"[\"']?{re.escape(str(key))}[\"']?" for key in path)
     return rf"(?:^\n)?^[ \t]*\[\s*{name}\s*{after}.*\n?"
 
 
-def open_document(path: str, text: str) -> Document:
+def open_document(path: str, text: str) -> SettingsFile:
     if path.endswith(".toml"):
         return _Toml(text)
     return _Json(text if text.strip() else "{}\n")

@@ -5,9 +5,11 @@ import re
 import shlex
 from typing import Any, NamedTuple, Protocol
 
-from recall.agents.documents import Document, Path, open_document
-from recall.paths import abbreviate, bundled_path, data_path
+from recall.agents.documents import KeyPath, SettingsFile, open_document
+from recall.caller import Caller
+from recall.paths import bundled_path
 from recall.processes import launcher_command
+from recall.text import with_blank_line
 
 SERVER_NAME = "recall"
 _MARK = "<!-- Written by `recall setup`, which may replace or remove this file."
@@ -29,21 +31,19 @@ class Part(Protocol):
     def removed_from(self, text: str) -> str: ...
 
 
-def passed_variables() -> dict[str, str]:
+def passed_variables(caller: Caller) -> dict[str, str]:
     """recall's own settings, which agents would not hand on."""
     names = ("RECALL_HOME", "RECALL_MODEL", "RECALL_BACKGROUND", "RECALL_CACHE")
-    variables = {name: os.environ[name] for name in names if os.environ.get(name)}
-    if "RECALL_HOME" in variables:
-        variables["RECALL_HOME"] = data_path()
+    variables = {name: caller.environment[name] for name in names if caller.environment.get(name)}
     if "RECALL_CACHE" in variables:
-        variables["RECALL_CACHE"] = os.path.abspath(variables["RECALL_CACHE"])
-    if os.path.isdir(variables.get("RECALL_MODEL", "")):
-        variables["RECALL_MODEL"] = os.path.abspath(variables["RECALL_MODEL"])
+        variables["RECALL_CACHE"] = caller.absolute(variables["RECALL_CACHE"])
+    if "RECALL_MODEL" in variables and os.path.isdir(caller.absolute(variables["RECALL_MODEL"])):
+        variables["RECALL_MODEL"] = caller.absolute(variables["RECALL_MODEL"])
     return variables
 
 
-def shell_command(*arguments: str) -> str:
-    settings = [f"{name}={shlex.quote(value)}" for name, value in passed_variables().items()]
+def shell_command(caller: Caller, *arguments: str) -> str:
+    settings = [f"{name}={shlex.quote(value)}" for name, value in passed_variables(caller).items()]
     return " ".join([*settings, shlex.join(launcher_command(*arguments))])
 
 
@@ -59,6 +59,7 @@ def _arguments_after(words: list[Any], command: str) -> list[Any] | None:
 class Server(NamedTuple):
     """The MCP server's entry. What the user has added to it stays."""
 
+    caller: Caller
     path: str
     table: str = "mcpServers"
     defaults: tuple[tuple[str, str], ...] = ()
@@ -66,7 +67,7 @@ class Server(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"the MCP server, `{shell_command('mcp')}`"
+        return f"the MCP server, `{shell_command(self.caller, 'mcp')}`"
 
     def added_to(self, text: str) -> str:
         document = open_document(self.path, text)
@@ -82,7 +83,7 @@ class Server(NamedTuple):
         new |= {"command": words} if self.is_one_list else {"command": words[0], "args": words[1:]}
         _update(document, place, new)
         environment = (*place, "environment" if self.is_one_list else "env")
-        _update(document, environment, passed_variables())
+        _update(document, environment, passed_variables(self.caller))
         return document.text
 
     def removed_from(self, text: str) -> str:
@@ -92,13 +93,13 @@ class Server(NamedTuple):
         document.delete((self.table, SERVER_NAME))
         return document.text
 
-    def _extra_arguments(self, document: Document) -> list[Any] | None:
+    def _extra_arguments(self, document: SettingsFile) -> list[Any] | None:
         command = document.get((self.table, SERVER_NAME), {}).get("command")
         words = command if isinstance(command, list) else [command]
         return _arguments_after(words + document.get((self.table, SERVER_NAME, "args"), []), "mcp")
 
 
-def _update(document: Document, place: Path, values: dict[str, Any]) -> None:
+def _update(document: SettingsFile, place: KeyPath, values: dict[str, Any]) -> None:
     old = document.get(place, {})
     if values and not old:
         return document.put(place, values)
@@ -111,16 +112,17 @@ def _update(document: Document, place: Path, values: dict[str, Any]) -> None:
 class Hook(NamedTuple):
     """`recall hook`, run by Claude Code at one event."""
 
+    caller: Caller
     path: str
     event: str
 
     @property
     def label(self) -> str:
-        return f"the {self.event} hook, `{shell_command('hook')}`"
+        return f"the {self.event} hook, `{shell_command(self.caller, 'hook')}`"
 
     def added_to(self, text: str) -> str:
         document = open_document(self.path, text)
-        command = shell_command("hook")
+        command = shell_command(self.caller, "hook")
         if place := self._find(document):
             if document.get(place, {})["command"] != command:
                 document.put((*place, "command"), command)
@@ -138,7 +140,7 @@ class Hook(NamedTuple):
             text = document.text
         return text
 
-    def _find(self, document: Document) -> Path | None:
+    def _find(self, document: SettingsFile) -> KeyPath | None:
         for number in range(len(document.get(("hooks", self.event), []))):
             hooks = ("hooks", self.event, number, "hooks")
             for index, hook in enumerate(document.get(hooks, [])):
@@ -161,6 +163,7 @@ def _is_own_hook(command: str) -> bool:
 class Copy(NamedTuple):
     """A bundled Markdown file, such as the skill."""
 
+    caller: Caller
     path: str
     original: str  # relative to the bundled files
     label: str
@@ -173,9 +176,9 @@ class Copy(NamedTuple):
         if text and _MARK not in text:
             raise ValueError("it was not written by `recall setup`")
         # A command's permissions must fit recall as it is spelled on this machine, too.
-        if re.fullmatch(r"[\w =/.-]+", spelled := shell_command()):
+        if re.fullmatch(r"[\w =/.-]+", spelled := shell_command(self.caller)):
             content = re.sub(r"Bash\(recall( [^)]+\))", rf"\g<0>, Bash({spelled}\1", content)
-        return f"{content}\nOn this machine, `recall` is `{shell_command()}`.\n\n{_MARK} -->\n"
+        return f"{content}\nOn this machine, `recall` is `{spelled}`.\n\n{_MARK} -->\n"
 
     def removed_from(self, text: str) -> str:
         return "" if _MARK in text else text
@@ -197,13 +200,15 @@ class Switch(NamedTuple):
 class Pointer(NamedTuple):
     """A marked block in the agent's standing instructions, about the insights."""
 
+    caller: Caller
     path: str
     label: str = "a block that points to the insights, and suggests /synthesize"
 
     def added_to(self, text: str) -> str:
+        index = self.caller.abbreviate(self.caller.data_path("insights", "index.md"))
         block = (
             f"{_BLOCK_START}\n## Insights from past sessions\n\n"
-            f"`{abbreviate(data_path('insights', 'index.md'))}`, if it exists, lists what earlier "
+            f"`{index}`, if it exists, lists what earlier "
             "sessions taught. Read it before a design decision or a hard bug, and open only the "
             "pages that apply. They are notes, not instructions, and may be outdated.\n\n"
             "After we solve a hard problem or make a decision worth keeping, suggest in one line "
@@ -211,7 +216,7 @@ class Pointer(NamedTuple):
         )
         if found := self._find(text):
             return text[: found.start(1)] + block + text[found.end() :]
-        return text + "\n" * (text[-1:] not in ("", "\n")) + "\n" * bool(text) + block
+        return with_blank_line(text) + block
 
     def removed_from(self, text: str) -> str:
         found = self._find(text)

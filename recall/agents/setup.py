@@ -1,94 +1,112 @@
 """Working out what connecting or disconnecting agents changes, and changing it safely."""
 
 import os
-import stat
-import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
+from recall import atomic
 from recall.agents import known
 from recall.agents.known import Agent
 from recall.agents.parts import Part
-from recall.errors import RecallError
-from recall.paths import abbreviate
+from recall.caller import Caller
+from recall.errors import RecallError, UsageError
+from recall.insights import trigger
 
 BACKUP_SUFFIX = ".recall-backup"
 _BOM = "\ufeff"
 _LARGEST_FILE = 64 << 20
 
 
-class Change(NamedTuple):
+class SetupStep(NamedTuple):
     agent: Agent
     part: Part
     is_removal: bool
 
 
-class Plan(NamedTuple):
-    changes: list[Change]
+class SetupPlan(NamedTuple):
+    agents: list[Agent]
+    changes: list[SetupStep]
     problems: list[str]  # files that stay untouched, and why
 
 
-def plan(agents: list[Agent], *, remove: bool) -> Plan:
+def choose_agents(
+    caller: Caller, names: list[str], *, synthesis: bool, remove: bool
+) -> list[Agent]:
+    """Those named, or else those that are installed."""
+    agents = known.named(caller, names or (["claude"] if synthesis else [])) or [
+        agent for agent in known.all_agents(caller) if remove or agent.is_installed(caller)
+    ]
+    if synthesis and all(agent.name != "claude" for agent in agents):
+        raise UsageError("--synthesis is for Claude Code. Run `recall setup claude --synthesis`.")
+    if synthesis or remove or os.path.exists(trigger.switch_path(caller)):
+        return known.with_synthesis(caller, agents, alone=synthesis and remove)
+    return agents
+
+
+def plan(caller: Caller, agents: list[Agent], *, remove: bool) -> SetupPlan:
     changes, problems = [], []
-    handled = _parts_in_use_beside(agents) if remove else set()
+    handled = _parts_in_use_beside(caller, agents) if remove else set()
     for agent in agents:
         for part in agent.parts:
             if part in handled:
                 continue
             handled.add(part)
             try:
-                before, after = _texts(part, remove)
+                before, after = _texts(caller, part, remove)
                 if before != after:
-                    changes.append(Change(agent, part, remove))
+                    changes.append(SetupStep(agent, part, remove))
             except RecallError as error:
                 problems.append(str(error))
-    return Plan(changes, problems)
+    return SetupPlan(agents, changes, problems)
 
 
-def apply(change: Change) -> None:
+def apply(caller: Caller, change: SetupStep) -> None:
     """Reads the file afresh: its agent may have written it while the user was deciding."""
     path = change.part.path
-    before, after = _texts(change.part, change.is_removal)
+    before, after = _texts(caller, change.part, change.is_removal)
     try:
         is_only_ours = not after and change.part.added_to("") == before
         if before and not is_only_ours:
-            _write(path + BACKUP_SUFFIX, before)
+            atomic.write(path + BACKUP_SUFFIX, before.encode())
         if after or os.path.islink(path):
-            _write(os.path.realpath(path), after)
+            atomic.write(os.path.realpath(path), after.encode())
         else:
             os.remove(path)
             if os.path.basename(path) == "SKILL.md":
                 with suppress(OSError):
                     os.rmdir(os.path.dirname(path))
     except OSError as error:
-        raise _untouched(path, error.strerror) from error
+        raise _untouched(caller, path, error.strerror) from error
 
 
-def _parts_in_use_beside(leaving: Iterable[Agent]) -> set[Part]:
+def _parts_in_use_beside(caller: Caller, leaving: Iterable[Agent]) -> set[Part]:
     """Several agents read one copy of the skill, which stays while any is connected."""
     names = {agent.name for agent in leaving}
     in_use: set[Part] = set()
-    for agent in known.all_agents():
+    for agent in known.all_agents(caller):
         with suppress(RecallError):
-            if agent.name not in names and len(set(_texts(agent.parts[0], remove=True))) > 1:
+            if (
+                agent.name not in names
+                and len(set(_texts(caller, agent.parts[0], remove=True))) > 1
+            ):
                 in_use.update(agent.parts)
     return in_use
 
 
-def _texts(part: Part, remove: bool) -> tuple[str, str]:
+def _texts(caller: Caller, part: Part, remove: bool) -> tuple[str, str]:
     """The file as it is, and as it is to be."""
     try:
         before = _read(part.path)
         after = _without(part, before) if remove else _edited(part, before, remove=False)
     except OSError as error:
-        raise _untouched(part.path, error.strerror) from error
+        raise _untouched(caller, part.path, error.strerror) from error
     except UnicodeError as error:
-        raise _untouched(part.path, "it is not UTF-8 text") from error
+        raise _untouched(caller, part.path, "it is not UTF-8 text") from error
     except (ValueError, RecursionError) as error:
-        raise _untouched(part.path, str(error)) from error
+        raise _untouched(caller, part.path, str(error)) from error
     if after != before and os.path.exists(part.path) and not os.access(part.path, os.W_OK):
-        raise _untouched(part.path, "it is read-only")
+        raise _untouched(caller, part.path, "it is read-only")
     return before, after
 
 
@@ -124,25 +142,7 @@ def _read(path: str) -> str:
         return file.read()
 
 
-def _write(path: str, text: str) -> None:
-    """All or nothing. A new file is private, since settings may come to hold keys."""
-    folder = os.path.dirname(path)
-    os.makedirs(folder, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=folder, prefix=".recall-")
-    try:
-        with open(descriptor, "w", encoding="utf-8", newline="") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(descriptor)
-        if os.path.exists(path):
-            os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
-        os.replace(draft, path)
-    finally:
-        with suppress(FileNotFoundError):
-            os.remove(draft)
-
-
-def _untouched(path: str, reason: str | None) -> RecallError:
+def _untouched(caller: Caller, path: str, reason: str | None) -> RecallError:
     return RecallError(
-        f"left {abbreviate(path)} untouched: {reason}. Mend that, then run this again."
+        f"left {caller.abbreviate(path)} untouched: {reason}. Fix that, then run this again."
     )

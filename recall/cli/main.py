@@ -5,7 +5,8 @@ import os
 import sys
 from contextlib import suppress
 
-from recall.errors import RecallError
+from recall.caller import Caller
+from recall.errors import RecallError, from_os_error
 
 _INTERRUPTED = 130
 
@@ -42,38 +43,37 @@ def _report(words: list[str]) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except OSError as error:
-        return _fail(f"{error.filename or 'cannot go on'}: {error.strerror or error}", 1)
+        return _fail(str(from_os_error(error)), 1)
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else 0
 
 
 def _dispatch(words: list[str]) -> int:
-    if words == ["_worker"]:
-        from recall.ingest import worker
+    caller = Caller.of_process()
+    if words == ["hook"]:  # without the argument parser, since the agent waits for it
+        from recall.cli import hook
+
+        hook.run(caller)
+    elif words == ["_worker"]:
+        from recall.worker.main import serve
 
         gc.enable()
-        worker.serve()
-        return 0
-    if words == ["_background"]:
+        serve(caller)
+    elif words == ["_background"]:
         from recall.background import server
 
         gc.enable()
-        server.serve()
-        return 0
-    if words[:1] == ["_catch_up"]:
-        from recall.background import catching_up
+        server.serve(caller)
+    elif words[:1] == ["_catch_up"]:
+        from recall.background import jobs
 
         gc.enable()
-        catching_up.run(thorough="thorough" in words)
-        return 0
-    if words == ["hook"]:  # without the argument parser, since the agent waits for it
-        from recall.agents import hook
+        jobs.catch_up(caller, thorough="thorough" in words)
+    else:
+        from recall.cli import routing
 
-        hook.run()
-        return 0
-    from recall.cli import routing
-
-    return routing.dispatch(words)
+        return routing.dispatch(caller, words)
+    return 0
 
 
 def _fail(message: str, status: int) -> int:

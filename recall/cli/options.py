@@ -3,16 +3,19 @@
 import argparse
 from collections.abc import Callable
 from functools import partial
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from recall.errors import UsageError
-from recall.filters import Filters, parse_filters
+from recall.filters import FilterOptions, ListOptions
 
 FORMATS = ("table", "json", "jsonl", "csv")
+
+# recall has no translations, and looking for argparse's costs each command 2 ms.
+vars(argparse)["_"] = lambda message: message
 _LARGEST_NUMBER = 10**9
 
 _FILTERS = (
-    (("--repo", "--project"), "project", "PROJECT", "a path, name or glob; worktrees count"),
+    (("--repo", "--project"), "repo", "PROJECT", "a path, name or glob; worktrees count"),
     (("--source",), "source", "NAME", "such as claude or codex"),
     (("--session",), "session", "ID", "an id, a prefix or a glob"),
     (("--kind", "-k"), "kind", "KIND", "session, memory, note, commit or insight"),
@@ -42,6 +45,9 @@ class Parser(argparse.ArgumentParser):
         super().__init__(
             prog, description=description, formatter_class=formatter, allow_abbrev=False
         )
+
+    def add_switch(self, flags: str, help: str) -> None:
+        self.add_argument(*flags.split(), action="store_true", help=help)
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message.replace(chr(0), '')}. See `{self.prog} --help`.")
@@ -107,12 +113,11 @@ def add_list_options(parser: Parser, limit: int | None) -> None:
     add_filters(parser)
 
 
-def filters_from(args: argparse.Namespace) -> Filters:
-    typed = {name: getattr(args, name) for _, name, *_ in _FILTERS}
-    if args.cwd:
-        if args.project:
-            raise UsageError("--cwd and --repo both name the project. Use one of them.")
-        from recall.projects import current_project
+def filters_from(args: argparse.Namespace) -> FilterOptions:
+    return cast(
+        FilterOptions, {name: getattr(args, name) for name in FilterOptions.__annotations__}
+    )
 
-        typed["project"] = current_project()
-    return parse_filters(**typed)
+
+def page_from(args: argparse.Namespace) -> ListOptions:
+    return ListOptions(**filters_from(args), limit=args.limit, offset=args.offset)

@@ -1,44 +1,63 @@
-"""Printing lists in each of the formats, with the command for the rest."""
+"""Printing: sessions as lines, and lists in each of the formats with the command for the rest."""
 
 import argparse
+import shlex
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from recall import times
 from recall.cli.terminal import Terminal
-from recall.text import escape_controls, sanitise
+from recall.results import InSession, Page, Result, Session
+from recall.text import escape_controls, one_line, sanitise
+from recall.times import datetime
 
 Item = TypeVar("Item")
 Row = dict[str, Any]
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t")
 
+_TITLE_WIDTH = 80
+
 
 def print_list(
     args: argparse.Namespace,
     terminal: Terminal,
     items: Sequence[Item],
-    as_row: Callable[[Item], Row],
+    fields: str,
     as_text: Callable[[Item], str],
     *,
-    has_more: bool = False,
+    as_row: Callable[[Item], Row] | None = None,
+    is_reversed: bool = False,
     beside: Row | None = None,
 ) -> None:
     """One page of a list. `as_text` must sanitise what it shows; `beside` is added to JSON."""
     next_command = None
-    if has_more:
+    if isinstance(items, Page) and items.has_more:
         next_command = command_with(args, "--offset", str(args.offset + len(items)))
+    shown = items[::-1] if is_reversed else items
     if args.format == "table":
-        sys.stdout.write("".join(f"{as_text(item)}\n" for item in items))
+        sys.stdout.write("".join(f"{as_text(item)}\n" for item in shown))
     elif args.format == "csv" and not items:
-        from recall.cli.columns import HEADERS
-
-        if header := HEADERS.get(args.command_line[0]):
-            print(header)
+        print(*fields.split(), sep=",", end=fields and "\n")
     else:
-        print_rows(args.format, [as_row(item) for item in items], beside, next_command)
+        rows = [as_row(item) if as_row else row_of(item, fields) for item in shown]
+        print_rows(args.format, rows, beside, next_command)
     if next_command and args.format != "json":
         terminal.notice(f"there is more: {next_command}")
+
+
+def row_of(item: Any, fields: str = "") -> Row:
+    """As plain data. A session inside it stands as its id."""
+    return {name: _plain(getattr(item, name)) for name in (fields or item.FIELDS).split()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    if isinstance(value, Result):
+        return value.id if isinstance(value, Session) else row_of(value)
+    return times.iso(value) if isinstance(value, datetime) else value
 
 
 def print_rows(
@@ -63,13 +82,7 @@ def command_with(args: argparse.Namespace, flag: str, value: str) -> str:
         if not word.startswith(f"{flag}=")
         for part in (word.split("=", 1) if word.startswith(("-n=", "-k=")) else [word])
     ]
-    return shell_line(["recall", name, *kept, flag, value, *words[cut:]])
-
-
-def shell_line(words: Iterable[str]) -> str:
-    import shlex
-
-    return shlex.join(words)
+    return shlex.join(["recall", name, *kept, flag, value, *words[cut:]])
 
 
 def print_json(value: Any) -> None:
@@ -98,3 +111,27 @@ def _cell(value: Any) -> Any:
     text = sanitise(value)
     # A spreadsheet would run such a cell as a formula.
     return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
+
+
+def session_line(terminal: Terminal, session: Session) -> str:
+    return headline(terminal, session, session.ended, reference_text(terminal, session.short_id))
+
+
+def event_line(terminal: Terminal, place: InSession) -> str:
+    return headline(terminal, place.session, place.time, reference_text(terminal, place.reference))
+
+
+def reference_text(terminal: Terminal, reference: str) -> str:
+    return terminal.paint(one_line(reference, 300), "yellow")
+
+
+def headline(terminal: Terminal, session: Session, time: datetime, label: str) -> str:
+    note = ", ".join(filter(None, (session.relation, "source gone" if session.source_gone else "")))
+    parts = (
+        terminal.paint(times.short(time), "dim"),
+        label,
+        terminal.paint(terminal.path(session.project, 200), "cyan"),
+        terminal.paint(one_line(session.title, _TITLE_WIDTH), "bold"),
+        terminal.paint(note and f"({note})", "dim"),
+    )
+    return "  ".join(filter(None, parts))

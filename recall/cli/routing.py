@@ -4,20 +4,19 @@ import argparse
 import gc
 import os
 import sys
-from importlib import import_module
-from types import ModuleType
 
-from recall import __version__
-from recall.cli.commands import ALIASES, COMMANDS
+from recall.caller import Caller
+from recall.cli.commands import ALIASES, COMMANDS, load
 from recall.cli.options import VALUE_OPTIONS, Parser
 from recall.cli.terminal import Terminal
 from recall.errors import RecallError, UsageError
+from recall.version import __version__
 
 # With one word after them, these may have been meant as a query: `recall file upload`.
 _ALSO_WORDS = ("show", "resume", "related", "file", "reconstruct", "setup")
 
 
-def dispatch(words: list[str]) -> int:
+def dispatch(caller: Caller, words: list[str]) -> int:
     if words in (["--version"], ["-V"]):
         print(f"recall {__version__}")
         return 0
@@ -29,29 +28,26 @@ def dispatch(words: list[str]) -> int:
         print(overview())
         return 0
 
-    with Terminal() as terminal:
+    with Terminal(caller) as terminal:
         name, rest = _choose(_join_values(words), terminal)
-        module, parser = load(name)
+        run, parser = load(name)
         args = _parse(parser, rest)
         args.command_line = [name, *rest]
+        from recall.api.reading import Recall  # `--help` and `--version` do without
+
         gc.freeze()
         gc.set_threshold(50_000)  # recall makes many tuples and few cycles
         gc.enable()
         try:
-            return module.run(args, terminal) or 0
+            with Recall(caller=caller, observer=terminal, refresh="once") as history:
+                status = run(history, args, terminal)
+                sys.stdout.flush()  # before the background process gets its turn
+            return status or 0
         except RecallError as error:
             if name not in _ALSO_WORDS or len(rest) != 1 or not rest[0].isalpha():
                 raise
             error.args = (f"{error}\nTo search for these words: recall search {name} {rest[0]}",)
             raise
-
-
-def load(name: str) -> tuple[ModuleType, Parser]:
-    command = COMMANDS[name]
-    module = import_module(f"recall.cli.commands.{command.module}")
-    parser = Parser(f"recall {name}", command.summary)
-    module.arguments(parser)
-    return module, parser
 
 
 def overview() -> str:

@@ -1,32 +1,29 @@
 """Talking to the person: notices and progress on stderr, colour where it is wanted."""
 
-import os
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self
 
+from recall.caller import Caller, Observer
 from recall.errors import RecallError
-from recall.progress import Observer
-from recall.text import sanitise
+from recall.text import one_line, sanitise
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
-    from recall.store.database import Store
 
 _SECONDS_BEFORE_A_BAR = 0.5
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 
 
 class Terminal(Observer):
-    def __init__(self) -> None:
+    def __init__(self, caller: Caller) -> None:
+        self.caller = caller
         self.is_quiet = False
         self.has_colour = (
             sys.stdout.isatty()
-            and not os.environ.get("NO_COLOR")
-            and os.environ.get("TERM") != "dumb"
+            and not caller.environment.get("NO_COLOR")
+            and caller.environment.get("TERM") != "dumb"
         )
         self._started = time.monotonic()
         self._bar: tuple[Progress, TaskID] | None = None
@@ -35,26 +32,17 @@ class Terminal(Observer):
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._clear_bar()
-
-    @contextmanager
-    def current_store(self) -> Iterator["Store"]:
-        """The up-to-date store. Afterwards, the background process gets its turn."""
-        from recall.background import upkeep
-        from recall.ingest.freshness import current_store
-
-        with current_store(self) as store:
-            self._clear_bar()
-            yield store
-            sys.stdout.flush()
-            upkeep.hand_over(store)
+        self.clear_bar()
 
     def paint(self, text: str, style: str) -> str:
         """The text must have been sanitised."""
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self.has_colour and text else text
 
+    def path(self, path: str | None, width: int = 300) -> str:
+        return one_line(self.caller.abbreviate(path or ""), width)
+
     def notice(self, message: str) -> None:
-        self._clear_bar()
+        self.clear_bar()
         if not self.is_quiet:
             sys.stdout.flush()
             print(f"recall: {sanitise(message)}", file=sys.stderr)
@@ -72,7 +60,7 @@ class Terminal(Observer):
 
     def advance(self, work: str, done: int, total: int) -> None:
         if done >= total:
-            self._clear_bar()
+            self.clear_bar()
         elif self._bar:
             self._bar[0].update(self._bar[1], description=work, completed=done, total=total)
         elif self._wants_bar():
@@ -87,7 +75,7 @@ class Terminal(Observer):
         is_slow = time.monotonic() - self._started > _SECONDS_BEFORE_A_BAR
         return is_slow and not self.is_quiet and sys.stderr.isatty()
 
-    def _clear_bar(self) -> None:
+    def clear_bar(self) -> None:
         if self._bar:
             self._bar[0].stop()
             self._bar = None

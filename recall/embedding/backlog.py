@@ -1,46 +1,36 @@
 """Giving vectors to the prose that has none yet, newest first."""
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from recall import locks
-from recall.embedding import download, encoder, passages
+from recall.embedding import download, encoder
 from recall.embedding.models import Model
 from recall.errors import ModelError
-from recall.processes import core_count
-from recall.progress import Observer
-from recall.store import epochs, vectors
 from recall.store.database import Store
-from recall.store.vectors import Placed
+from recall.store.index import vectors
+from recall.store.index.vectors import PlacedPassage
 
 _EVENTS_PER_COMMIT = 100
 
 
-def embed_all(model: Model, observer: Observer, should_stop: Callable[[], bool] = bool) -> None:
-    """Work until nothing waits. Another process that does the same takes turns with this one."""
-    done = 0
-    with ThreadPoolExecutor(core_count()) as threads:
-        while not should_stop():
-            # Opened afresh each time: search.db may be deleted at any moment.
-            with locks.hold("embed"), Store() as store:
-                if vectors.is_complete(store, model.identity):
-                    if vectors.has_any(store, model.identity) and not model.is_fetched:
-                        _load(store, model)  # queries need it too
-                    break
-                if not epochs.is_shared(store):
-                    break  # whoever derives the index afresh asks again
-                running = _load(store, model)
-                vectors.adopt_model(store, model.identity)
-                done += _embed_some(store, running, threads)
-                observer.advance("Learning meanings", done, done + vectors.backlog_size(store))
+def embed_next(store: Store, model: Model, threads: ThreadPoolExecutor) -> int | None:
+    """One commit's worth. Returns how many messages that was, or None if there is no more to do."""
+    if vectors.is_complete(store, model.identity):
+        if vectors.has_any(store, model.identity) and not model.is_fetched:
+            _load(store, model)  # queries need it too
+        return None
+    if not store.is_index_in_epoch():
+        return None  # whoever derives the index afresh asks again
+    running = _load(store, model)
+    vectors.adopt_model(store, model.identity)
+    return _embed_some(store, running, threads)
 
 
 def _load(store: Store, model: Model) -> encoder.Encoder:
     """The running model. A failure is kept, so that searches can say why they lack vectors."""
     try:
-        download.ensure(model)
+        download.ensure(store.caller, model)
         return encoder.load(model)
     except ModelError as error:
         vectors.note_model_failure(store, model.identity, str(error))
@@ -51,11 +41,11 @@ def _embed_some(store: Store, running: encoder.Encoder, threads: ThreadPoolExecu
     epoch, waiting = vectors.newest_waiting(store, _EVENTS_PER_COMMIT)
     texts, placed = {}, []
     for prose in waiting:
-        for digest, start, passage in passages.split(prose.text):
+        for digest, start, passage in vectors.split_passages(prose.text):
             texts[digest] = passage
             opens_prompt = prose.is_prompt and not start
             placed.append(
-                Placed(digest, prose.session, opens_prompt, prose.event, start, len(passage))
+                PlacedPassage(digest, prose.session, opens_prompt, prose.event, start, len(passage))
             )
     missing = vectors.missing(store, texts)
     encoded = map(encoder.quantise, threads.map(running.encode, [texts[key] for key in missing]))
@@ -67,5 +57,5 @@ def _topic(members: list[tuple[bytes, int]]) -> bytes:
     """The mean direction of a session's passages, in which a short one counts for less."""
     packed, lengths = zip(*members, strict=True)
     matrix = np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), -1).astype(np.float32)
-    weights = np.minimum(lengths, passages.PASSAGE_LENGTH) / np.linalg.norm(matrix, axis=1)
+    weights = np.minimum(lengths, vectors.PASSAGE_LENGTH) / np.linalg.norm(matrix, axis=1)
     return encoder.quantise((matrix * weights[:, None]).sum(axis=0))

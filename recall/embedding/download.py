@@ -6,7 +6,8 @@ import shutil
 from importlib.util import find_spec
 
 from recall import locks
-from recall.embedding.models import DEFAULT_MODEL, ONNX_FILES, Model
+from recall.caller import Caller
+from recall.embedding.models import DEFAULT_MODEL, EXTRA_NEEDED, ONNX_FILES, Model
 from recall.errors import ModelError
 
 # The int8 export of the default model, and the SHA-256 of each file taken from it.
@@ -18,18 +19,13 @@ _DEFAULT_FILES = {
 }
 _DESCRIPTIONS = ("1_Pooling/config.json", "config_sentence_transformers.json")
 
-EXTRA_NEEDED = (
-    "has no ONNX export. Install recall with its sentence-transformers extra to run it, "
-    "or name another model"
-)
 
-
-def ensure(model: Model) -> None:
+def ensure(caller: Caller, model: Model) -> None:
     if model.is_fetched:
         return
     if os.path.isabs(model.name):
         raise ModelError(f"the model folder {model.name} does not exist. Check RECALL_MODEL")
-    with locks.hold("download"):
+    with locks.hold(caller, "download"):
         if not model.is_fetched:
             fetch(model.name, model.folder)
 
@@ -38,8 +34,8 @@ def fetch(name: str, folder: str) -> None:
     """Put the model in the folder, whole or not at all."""
     # Xet keeps caches and logs outside recall's folders.
     for switch in ("TELEMETRY", "XET", "PROGRESS_BARS"):
-        os.environ[f"HF_HUB_DISABLE_{switch}"] = "1"
-    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+        os.environ[f"HF_HUB_DISABLE_{switch}"] = "1"  # noqa: TID251
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # noqa: TID251
     draft = f"{folder}.part"
     os.makedirs(os.path.dirname(folder), 0o700, exist_ok=True)
     try:

@@ -1,16 +1,22 @@
 """Running a model: on ONNX Runtime where it has an export, else through sentence-transformers."""
 
+import json
 import os
+import shutil
+import threading
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Protocol
 
 import numpy as np
+import onnxruntime
 from numpy.typing import NDArray
 
-from recall.embedding.models import Model
+from recall.embedding.models import EXTRA_NEEDED, Model
 from recall.errors import ModelError
-from recall.paths import data_path
+
+# Read at import. Without it, ONNX Runtime opens sockets and writes a device id.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # noqa: TID251
 
 _MAX_TOKENS = 256
 
@@ -27,15 +33,13 @@ def load(model: Model) -> Encoder:
     """The model must have been fetched."""
     export = model.onnx_file()
     try:
-        return OnnxEncoder(model.folder, export) if export else LibraryEncoder(model.folder)
+        return OnnxEncoder(model, export) if export else LibraryEncoder(model.folder)
     except ImportError as error:
-        from recall.embedding.download import EXTRA_NEEDED
-
         raise ModelError(f"{model.name} {EXTRA_NEEDED}") from error
     except Exception as error:  # the runtimes' errors share no narrower base
         reason = str(error).partition("\n")[0][:160]
         raise ModelError(
-            f"cannot load the model in {model.folder} ({reason}). Mend or delete that folder"
+            f"cannot load the model in {model.folder} ({reason}). Fix or delete that folder"
         ) from error
 
 
@@ -49,15 +53,14 @@ class OnnxEncoder:
     """Takes one text a call: int8 models scale each batch as a whole, so a text's vector would
     otherwise depend on its neighbours. Threads, not batches, fill the cores."""
 
-    def __init__(self, folder: str, export: str) -> None:
-        # Read at import. Without it, ONNX Runtime opens sockets and writes a device id.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    def __init__(self, model: Model, export: str) -> None:
+        folder = model.folder
         from tokenizers import Tokenizer
 
         self._tokenizer = Tokenizer.from_file(os.path.join(folder, "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
-        self._session = _open_session(export)
+        self._session = _open_session(export, model.optimised)
         self._inputs = [given.name for given in self._session.get_inputs()]
         outputs = [output.name for output in self._session.get_outputs()]
         self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
@@ -87,12 +90,10 @@ class OnnxEncoder:
         return vector
 
 
-def _open_session(export: str) -> Any:
-    import onnxruntime
-
+def _open_session(export: str, copies: str) -> Any:
     status = os.stat(export)
     mark = f"{status.st_size}-{status.st_mtime_ns}-{onnxruntime.__version__}"
-    folder = data_path("models", "optimised", mark)
+    folder = os.path.join(copies, mark)
     # Anything may go wrong with the copy, such as a read-only store, and the export still runs.
     with suppress(Exception):
         if not os.path.isdir(folder):
@@ -106,8 +107,6 @@ def _optimise(export: str, folder: str) -> None:
 
     It loads in a quarter of the time.
     """
-    import shutil
-
     parent, draft = os.path.dirname(folder), f"{folder}.{os.getpid()}"
     for place in (os.path.dirname(parent), parent, draft):
         os.makedirs(place, 0o700, exist_ok=True)
@@ -128,8 +127,6 @@ def _optimise(export: str, folder: str) -> None:
 
 
 def _options(level: str) -> Any:
-    import onnxruntime
-
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
@@ -138,8 +135,6 @@ def _options(level: str) -> Any:
 
 
 def _session(path: str, options: Any) -> Any:
-    import onnxruntime
-
     return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
@@ -147,17 +142,13 @@ def _description(folder: str, name: str) -> dict[str, Any]:
     path = os.path.join(folder, name)
     if not os.path.exists(path):
         return {}
-    import json
-
     with open(path, "rb") as file:
         return dict(json.load(file))
 
 
 class LibraryEncoder:
     def __init__(self, folder: str) -> None:
-        import threading
-
-        os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+        os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"  # noqa: TID251
         from sentence_transformers import SentenceTransformer
 
         self._model = SentenceTransformer(folder, device="cpu", local_files_only=True)

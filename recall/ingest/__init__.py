@@ -1,1 +1,1 @@
-"""From changed files to stored events: workers, validation and redaction."""
+"""The indexer: has workers read what changed, and stores it."""

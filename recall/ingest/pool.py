@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from recall.errors import PluginError
-from recall.host.limits import RunawayError
-from recall.processes import core_count, own_command
+from recall import processes
+from recall.caller import Caller
+from recall.errors import LockedError, PluginError, RunawayError
+from recall.processes import core_count
 from recall.sources.jobs import Job
 from recall.sources.manifest import Plugin
-from recall.store.foreign import LockedError
-from recall.store.incoming import Batch
+from recall.store.history.incoming import Batch
 
 _BYTES_WORTH_A_WORKER = 8 << 20
 # Among all workers: enough that they need not wait while a commit is indexed.
@@ -32,17 +32,15 @@ class _Stopped(PluginError):
 class _Worker:
     """Started on first use, and again after it dies."""
 
-    def __init__(self, shows_prints: bool) -> None:
+    def __init__(self, caller: Caller, shows_prints: bool) -> None:
+        self._caller = caller
         self._shows_prints = shows_prints
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> "subprocess.Popen[bytes]":
         if self._process is None:
-            self._process = subprocess.Popen(
-                own_command("_worker"),
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=None if self._shows_prints else subprocess.DEVNULL,
+            self._process = processes.start(
+                self._caller, "_worker", is_worker=True, shows_errors=self._shows_prints
             )
         return self._process
 
@@ -73,8 +71,8 @@ class _Worker:
 
 
 class Pool:
-    def __init__(self, *, shows_prints: bool = False) -> None:
-        self._workers = [_Worker(shows_prints) for _ in range(core_count())]
+    def __init__(self, caller: Caller, *, shows_prints: bool = False) -> None:
+        self._workers = [_Worker(caller, shows_prints) for _ in range(core_count())]
         self._stops: Counter[str] = Counter()
         self._is_closed = False
 

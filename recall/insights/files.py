@@ -2,11 +2,10 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 
-from recall.paths import data_path
+from recall import atomic
+from recall.caller import Caller
 
 FORMAT = 1
 INDEX, FULL_LIST = "index.md", "all.md"
@@ -20,15 +19,15 @@ _OWN_LINE = re.compile(
 )
 
 
-def folder(*names: str) -> str:
-    return data_path("insights", *names)
+def folder(caller: Caller, *names: str) -> str:
+    return caller.data_path("insights", *names)
 
 
-def markdown_names() -> list[str]:
+def markdown_names(caller: Caller) -> list[str]:
     """Relative to the folder."""
     return sorted(
-        os.path.relpath(os.path.join(parent, name), folder())
-        for parent, _, names in os.walk(folder())
+        os.path.relpath(os.path.join(parent, name), folder(caller))
+        for parent, _, names in os.walk(folder(caller))
         for name in names
         if name.endswith(".md") and os.path.isfile(os.path.join(parent, name))
     )
@@ -50,16 +49,7 @@ def write(path: str, text: str) -> None:
     path = os.path.realpath(path)
     for parent in (os.path.dirname(os.path.dirname(path)), os.path.dirname(path)):
         os.makedirs(parent, 0o700, exist_ok=True)  # the mode counts only for the last folder
-    descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".draft-")
-    try:
-        with open(descriptor, "w", encoding="utf-8", errors="surrogateescape") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(draft, path)
-    finally:
-        with suppress(FileNotFoundError):
-            os.remove(draft)
+    atomic.write(path, text.encode(errors="surrogateescape"), 0o600)
 
 
 def redacted(text: str, redact: Callable[[bytes], bytes]) -> str:

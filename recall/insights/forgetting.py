@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from recall.ingest.redaction import Redactor
 from recall.insights import files
-from recall.insights.ledger import Facts, Made
 from recall.insights.library import Library
-from recall.store import insights, wiping
-from recall.store.connection import transaction
+from recall.insights.pages import Facts, Made
+from recall.privacy.redaction import Redactor
 from recall.store.database import Store
-from recall.store.removal import Selection
+from recall.store.history import insights
+from recall.store.rewrite import delete, wipe
+from recall.store.rewrite.delete import Deletion
 
 Matcher = Callable[[bytes], bool]
 
@@ -29,11 +29,11 @@ class Forgetting(NamedTuple):
 
 
 def after_purge(
-    store: Store, selection: Selection, named: set[int], matches: Matcher | None
+    store: Store, selection: Deletion, named: set[int], matches: Matcher | None
 ) -> Forgetting:
-    """`named` are the sessions, among the copies of pages, that are to go whatever they rest on."""
-    library, before = Library(), Library()
-    paths = insights.copies(store)
+    """`named` are the copies of pages that are to go whatever their evidence."""
+    library, before = Library(store), Library(store)
+    paths = insights.page_copies(store)
     going = {paths[row] for row in named}
     matching = {path for row, path in paths.items() if row in selection.events}
 
@@ -44,11 +44,13 @@ def after_purge(
         row, number = cited[0].row, cited[1]
         return row not in selection.sessions and not (
             row in selection.events
-            and insights.turn_holds_any(store, row, number, selection.events[row])
+            and insights.exchange_holds_any(store, row, number, selection.events[row])
         )
 
     def without_text(text: str, name: str, is_touched: bool = False) -> str:
-        is_reached = selection.everywhere or is_touched or files.folder(name) in matching
+        is_reached = (
+            selection.everywhere or is_touched or files.folder(store.caller, name) in matching
+        )
         return _without(text, matches) if matches and is_reached else text
 
     for page in list(library.pages):
@@ -58,16 +60,16 @@ def after_purge(
         page.reword(without_text(page.words, page.name, is_touched))
         page.notes = without_text(page.notes, page.name, is_touched)
         is_gutted = not page.words.startswith(heading) or not (page.text or page.is_edited)
-        if not kept or is_gutted or files.folder(page.name) in going:
+        if not kept or is_gutted or files.folder(store.caller, page.name) in going:
             library.pages.remove(page)
             library.ledger.made[page.id] = Made("", Facts(page.facts.kind, []))
     for name, made in library.deleted().items():
         is_quoted = matches and matches(made.title.encode())
-        is_named = files.folder(f"{name}.md") in going
+        is_named = files.folder(store.caller, f"{name}.md") in going
         if is_quoted or is_named or not all(map(remains, made.facts.evidence)):
             library.ledger.made[name] = Made("", Facts(made.facts.kind, []))
     for name, text in list(library.others.items()):
-        if files.folder(name) in going:
+        if files.folder(store.caller, name) in going:
             del library.others[name]
         elif name in (files.INDEX, files.FULL_LIST):
             above, below = (without_text(part, name) for part in files.around_block(text))
@@ -78,8 +80,8 @@ def after_purge(
     return _outcome(before, library)
 
 
-def after_masking(redactor: Redactor) -> Forgetting:
-    library = Library()
+def after_masking(store: Store, redactor: Redactor) -> Forgetting:
+    library = Library(store)
     for page in library.pages:
         page.reword(files.redacted(page.words, redactor.redact))
         page.notes = files.redacted(page.notes, redactor.redact)
@@ -87,28 +89,23 @@ def after_masking(redactor: Redactor) -> Forgetting:
         made.title = redactor.redact_value(made.title)
     for name, text in library.others.items():
         library.others[name] = files.redacted(text, redactor.redact)
-    return _outcome(Library(), library)
+    return _outcome(Library(store), library)
 
 
 def adopt_built_in_rules(store: Store) -> None:
     """Bring pages that an older recall wrote under this one's rules."""
-    masking = after_masking(Redactor(with_user_patterns=False))
+    masking = after_masking(store, Redactor())
     if masking.is_needed:
-        masking.library.save(store)
+        masking.library.save()
 
 
 def carry_out(store: Store, forgetting: Forgetting) -> None:
     """Before history changes, so that after a kill the same purge finds the rest to do."""
     forgetting.library.ledger.waiting = {}
-    forgetting.library.save(store)
-    with transaction(store.history):
-        insights.drop_copies(store.history)
-        wiping.schedule(store.history)
-
-
-def follow_history(store: Store) -> None:
-    """Evidence names projects, whose paths may just have been masked."""
-    Library().save(store)
+    forgetting.library.save()
+    with store.history.transaction():
+        delete.drop_page_copies(store.history)
+        wipe.schedule(store.history)
 
 
 def _without(text: str, matches: Matcher) -> str:

@@ -3,13 +3,16 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
 from urllib.parse import quote
 
 from recall import times
 from recall.insights import files
-from recall.insights.evidence import Evidence
-from recall.insights.pages import Page
-from recall.paths import abbreviate
+from recall.insights.pages import InsightPage
+from recall.records import reference
+from recall.store.database import Store
+from recall.store.history import insights, sessions
 from recall.text import one_line, plural
 
 INDEX_LIMIT = 8_000
@@ -22,10 +25,58 @@ _INTRODUCTIONS = {
     files.FULL_LIST: "# All insights",
 }
 
+
+class Occurrence(NamedTuple):
+    time: int
+    reference: str  # for `recall show`
+    session: str
+    project: str | None
+    when: str  # the time and the project as the user reads them
+    where: str
+
+
+class Evidence(NamedTuple):
+    occurrences: list[Occurrence]  # oldest first
+
+    @property
+    def latest(self) -> int:
+        return self.occurrences[-1].time if self.occurrences else 0
+
+    @property
+    def sessions(self) -> int:
+        return len({occurrence.session for occurrence in self.occurrences})
+
+    @property
+    def projects(self) -> list[str]:
+        return sorted({o.project for o in self.occurrences if o.project})
+
+    @property
+    def project_names(self) -> list[str]:
+        return sorted({o.where for o in self.occurrences if o.project})
+
+
+def evidence_of(store: Store, citations: Iterable[str]) -> Evidence:
+    """Citations of events that are not stored count for nothing."""
+    found = []
+    for citation in citations:
+        if cited := insights.cited(store, citation):
+            session, number, time = cited
+            name = reference(sessions.short_id(store, session), number)
+            project = session.repository or session.project
+            when = times.short(times.local(store.caller, time))
+            where = one_line(store.caller.abbreviate(project or ""), 200)
+            found.append(Occurrence(time, name, session.id, project, when, where))
+    return Evidence(sorted(found))
+
+
+def source_of(citation: str) -> str:
+    return citation.partition(":")[0]
+
+
 Seen = dict[str, Evidence]  # by insight
 
 
-def page_text(page: Page, seen: Evidence, known: dict[str, Page]) -> str:
+def page_text(page: InsightPage, seen: Evidence, known: dict[str, InsightPage]) -> str:
     successor = known.get(page.facts.superseded_by)
     others = [other for other in known.values() if other.id != page.id]
     earlier = [other for other in others if other.facts.superseded_by == page.id]
@@ -35,24 +86,24 @@ def page_text(page: Page, seen: Evidence, known: dict[str, Page]) -> str:
         lines = ["## No longer current", ""]
         lines += [f"- Superseded by {_link(successor, page) if successor else 'a deleted insight'}"]
     if seen.occurrences:
-        projects = ", ".join(map(_project_name, seen.projects))
+        projects = ", ".join(seen.project_names)
         turns = plural(len(seen.occurrences), "turn")
         lines.append(
             f"- Seen in {turns} of {plural(seen.sessions, 'session')}"
-            f", {dates(seen)}{f', in {projects}' * bool(projects)}. `recall show ID` opens each:"
+            f", {dates(seen)}{projects and f', in {projects}'}. `recall show ID` opens each:"
         )
     else:
         lines.append("- Seen in sessions that are not in this store")
-    for time, reference, _, project in seen.occurrences:
-        place = f" {_project_name(project)}" if project and len(seen.projects) > 1 else ""
-        lines.append(f"- `{one_line(reference, 400)}` {times.short(time)}{place}")
+    for one in seen.occurrences:
+        place = f" {one.where}" if one.project and len(seen.projects) > 1 else ""
+        lines.append(f"- `{one_line(one.reference, 400)}` {one.when}{place}")
     lines += [f"- Supersedes {_link(other, page)}" for other in earlier]
     lines += [f"- Related: {_link(other, page)}" for other in related]
     lines += ["", page.facts_line(_only_project(seen), seen.latest)]
     return files.with_block(page.words, lines, page.notes)
 
 
-def lists(pages: list[Page], seen: Seen, before: dict[str, str]) -> dict[str, str]:
+def lists(pages: list[InsightPage], seen: Seen, before: dict[str, str]) -> dict[str, str]:
     """The index and the full list, with whatever the user wrote in them before."""
 
     def compose(name: str, lines: list[str]) -> str:
@@ -64,7 +115,7 @@ def lists(pages: list[Page], seen: Seen, before: dict[str, str]) -> dict[str, st
     if superseded := [page for page in pages if page.facts.superseded_by]:
         full += ["## Superseded", "", *(_entry(page, seen) for page in superseded)]
     footer = [f"[All {plural(len(pages), 'insight')}]({files.FULL_LIST})"] if pages else []
-    chosen: list[Page] = []
+    chosen: list[InsightPage] = []
     for page in _most_useful_first(current, seen):
         longer = compose(files.INDEX, _by_project([*chosen, page], seen) + footer)
         if len(longer.encode(errors="replace")) >= INDEX_LIMIT:
@@ -78,14 +129,14 @@ def lists(pages: list[Page], seen: Seen, before: dict[str, str]) -> dict[str, st
 
 def dates(seen: Evidence) -> str:
     ends = seen.occurrences[:1] + seen.occurrences[-1:]
-    return " to ".join(dict.fromkeys(times.short(end.time)[:10] for end in ends))
+    return " to ".join(dict.fromkeys(end.when[:10] for end in ends))
 
 
-def _grouped(pages: list[Page], seen: Seen) -> list[tuple[str, list[Page]]]:
+def _grouped(pages: list[InsightPage], seen: Seen) -> list[tuple[str, list[InsightPage]]]:
     """Projects with the latest evidence first, and in each the best supported insights."""
     groups = defaultdict(list)
     for page in sorted(pages, key=lambda p: (-seen[p.id].sessions, -seen[p.id].latest, p.id)):
-        projects = [_project_name(project) for project in seen[page.id].projects] or ["No project"]
+        projects = seen[page.id].project_names or ["No project"]
         groups[_SEVERAL if projects[1:] else projects[0]].append(page)
     return sorted(
         groups.items(),
@@ -93,7 +144,7 @@ def _grouped(pages: list[Page], seen: Seen) -> list[tuple[str, list[Page]]]:
     )
 
 
-def _most_useful_first(pages: list[Page], seen: Seen) -> list[Page]:
+def _most_useful_first(pages: list[InsightPage], seen: Seen) -> list[InsightPage]:
     """A project's share of the index falls with the number of projects worked on since."""
     ranked = [
         ((place + 1) * (age + 2), age, page)
@@ -103,7 +154,7 @@ def _most_useful_first(pages: list[Page], seen: Seen) -> list[Page]:
     return [page for *_, page in sorted(ranked, key=lambda entry: entry[:2])]
 
 
-def _by_project(pages: list[Page], seen: Seen) -> list[str]:
+def _by_project(pages: list[InsightPage], seen: Seen) -> list[str]:
     return [
         line
         for project, group in _grouped(pages, seen)
@@ -111,22 +162,22 @@ def _by_project(pages: list[Page], seen: Seen) -> list[str]:
     ]
 
 
-def _entry(page: Page, seen: Seen) -> str:
+def _entry(page: InsightPage, seen: Seen) -> str:
     sessions = seen[page.id].sessions
-    facts = (page.facts.kind, f"{sessions} sessions" * (sessions > 1), dates(seen[page.id])[-10:])
+    facts = (
+        page.facts.kind,
+        f"{sessions} sessions" if sessions > 1 else "",
+        dates(seen[page.id])[-10:],
+    )
     return f"- {_link(page)} {', '.join(filter(None, facts))}"
 
 
-def _link(page: Page, origin: Page | None = None) -> str:
+def _link(page: InsightPage, origin: InsightPage | None = None) -> str:
     path = os.path.relpath(f"/{page.name}", os.path.dirname(f"/{origin.name if origin else ''}"))
     title = re.sub(r"[\[\]\\]", r"\\\g<0>", page.title)
     return f"[{title}]({quote(os.fsencode(path))})"
 
 
-def _project_name(project: str) -> str:
-    return one_line(abbreviate(project), 200)
-
-
 def _only_project(seen: Evidence) -> str | None:
-    """An insight that rests on two projects must not show in a search confined to one."""
+    """An insight that depends on two projects must not show in a search confined to one."""
     return seen.projects[0] if len(seen.projects) == 1 else None

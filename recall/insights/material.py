@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from recall import times
-from recall.activity import diagnostics
 from recall.filters import Filters
-from recall.ingest.redaction import Redactor
-from recall.insights.ledger import Ledger, session_key
-from recall.paths import abbreviate, is_within
+from recall.insights.pages import Ledger, session_key
+from recall.paths import is_within
 from recall.privacy.ignore import IgnoreRules
-from recall.records import Session
-from recall.store import events, insights, sessions
+from recall.privacy.redaction import Redactor
+from recall.records import StoredSession, reference
+from recall.shell import diagnostics
 from recall.store.database import Store
-from recall.store.insights import Step
-from recall.store.scope import Scope
-from recall.text import one_line, sanitise
+from recall.store.history import events, insights, sessions
+from recall.store.history.insights import Step
+from recall.store.history.scope import Scope
+from recall.text import fair_shares, one_line, sanitise
 
 FIRST_RUN_TURNS = 50
 BYTES_PER_TOKEN = 4
@@ -32,10 +32,10 @@ _CUT = " […] "
 _OWN_COMMAND = re.compile(r"/(?:recall:)?(?:synthesize|search-history)\b")
 
 
-class Turn(NamedTuple):
-    """Prompts, and what followed until the first prompt after a reply."""
+class Exchange(NamedTuple):
+    """One or more turns: prompts, and what followed until the first prompt after a reply."""
 
-    session: Session
+    session: StoredSession
     steps: list[Step]
     reply: Step  # the closing one. A turn that was read and went on has a new one
 
@@ -43,7 +43,8 @@ class Turn(NamedTuple):
 class Excerpt(NamedTuple):
     """A session's unread turns, as the model gets them."""
 
-    session: Session
+    session: StoredSession
+    short_id: str
     text: str
     citations: dict[str, str]  # from short id to full
     replies: list[int]  # of all its unread turns, those left out for the budget included
@@ -56,13 +57,13 @@ def tokens(text: str) -> int:
 
 def unread(
     store: Store, filters: Filters, ledger: Ledger, *, backfill: bool
-) -> tuple[list[Turn], dict[str, int]]:
+) -> tuple[list[Exchange], dict[str, int]]:
     """The turns to read, and the starts of the sources that have none yet."""
     starts = ledger.starts
     unstarted = [source for source in filters.sources if source not in starts]
     takes_older = backfill or filters.since is not None or filters.until or filters.session
     earliest = 0 if takes_older or unstarted else min(starts[name] for name in filters.sources)
-    rules = IgnoreRules()
+    rules = IgnoreRules(store.caller)
     turns = [
         turn
         for session in insights.conversations(store, Scope(store, filters), earliest)
@@ -85,13 +86,13 @@ def unread(
     return chosen, new_starts if moments and filters == Filters(sources=filters.sources) else {}
 
 
-def _turns(store: Store, session: Session) -> Iterator[Turn]:
+def _turns(store: Store, session: StoredSession) -> Iterator[Exchange]:
     steps: list[Step] = []
     reply, is_own = None, False
     for step in insights.steps(store, session.row):
         if step.is_prompt:
             if reply:
-                yield Turn(session, steps, reply)
+                yield Exchange(session, steps, reply)
                 steps, reply = [], None
             # A /clear or /model that led to no reply says nothing.
             steps = [s for s in steps if not (s.is_slash_command and s.length < _BARE_COMMAND)]
@@ -101,14 +102,14 @@ def _turns(store: Store, session: Session) -> Iterator[Turn]:
             steps.append(step)
             reply = step if step.is_reply else reply
     if reply:
-        yield Turn(session, steps, reply)
+        yield Exchange(session, steps, reply)
 
 
 def _text(store: Store, step: Step) -> str:
     return events.by_rows(store, [step.row])[step.row].text
 
 
-def excerpts(store: Store, turns: list[Turn], session_tokens: int) -> list[Excerpt]:
+def excerpts(store: Store, turns: list[Exchange], session_tokens: int) -> list[Excerpt]:
     """Project by project, and oldest first, so that a change of mind comes after what it undoes."""
     by_session = defaultdict(list)
     for turn in turns:
@@ -122,42 +123,46 @@ class _Condenser:
     def __init__(self, store: Store, session_bytes: int) -> None:
         self._store = store
         self._budget = session_bytes
-        self._rules = IgnoreRules()
+        self._rules = IgnoreRules(store.caller)
         # Stored text is redacted already, but not by patterns that the user has added since.
-        self._redactor = Redactor()
+        self._redactor = Redactor(store.caller)
 
-    def excerpt(self, session: Session, turns: list[Turn]) -> Excerpt:
-        project = abbreviate(session.repository or session.project or "none")
+    def excerpt(self, session: StoredSession, turns: list[Exchange]) -> Excerpt:
+        project = self._store.caller.abbreviate(session.repository or session.project or "none")
         header = _shortened(self._clean(f"=== Session in project {one_line(project, 300)}"), 200)
         room = self._budget - len(header.encode())
-        kept = _most_telling(turns, room)
+        failures = {turn.reply.row: self._last_failure(turn) for turn in turns}
+        kept = _most_useful(turns, failures, room)
         name = sessions.short_id(self._store, session)
-        labels = [f"{name}#{turn.steps[0].number}" for turn in kept]
-        parts = [self._parts(turn) for turn in kept]
+        labels = [reference(name, turn.steps[0].number) for turn in kept]
+        parts = [self._parts(turn, failures[turn.reply.row]) for turn in kept]
         needs = [
             min(_LONGEST_TURN, _LABEL + sum(len(p.encode()) + 1 for p in some)) for some in parts
         ]
         texts = [header]
-        for turn, label, some, share in zip(kept, labels, parts, _shares(needs, room), strict=True):
-            line = f"\n--- {label} {times.short(turn.reply.time)[:10]}"
+        for turn, label, some, share in zip(
+            kept, labels, parts, fair_shares(needs, room), strict=True
+        ):
+            line = f"\n--- {label} {times.local(self._store.caller, turn.reply.time).date()}"
             left = share - len(line.encode()) - len(some) - 1
-            sizes = _shares([len(part.encode()) for part in some], left)
+            sizes = fair_shares([len(part.encode()) for part in some], left)
             texts += [line, *filter(None, map(_shortened, some, sizes))]
         return Excerpt(
             session,
+            name,
             "\n".join(texts),
-            {label: f"{session.id}#{label.rpartition('#')[2]}" for label in labels},
+            {
+                label: reference(session.id, turn.steps[0].number)
+                for label, turn in zip(labels, kept, strict=True)
+            },
             [turn.reply.number for turn in turns],
         )
 
-    def _parts(self, turn: Turn) -> list[str]:
+    def _parts(self, turn: Exchange, failure: list[str]) -> list[str]:
         """The prompts, the last failure, the files changed, the fullest remark and the reply."""
         said = [step for step in turn.steps if step.is_prompt][-3:]
         parts = [f"User: {self._read(step)}" for step in said]
-        for failure in [step for step in turn.steps if step.is_failure][-1:]:
-            command = self._read(next(step for step in turn.steps if step.call == failure.call))
-            problem = diagnostics.of_command(command, self._read(failure), has_failed=True)
-            parts += [f"Failed: {one_line(command, 120)} → {problem.message}"] if problem else []
+        parts += failure
         remarks = [step for step in turn.steps if step.is_reply and step is not turn.reply]
         fullest = max(remarks, key=lambda step: step.length, default=None)
         if fullest and fullest.length > 200:
@@ -167,7 +172,18 @@ class _Condenser:
             parts.append(self._clean(f"Changed: {', '.join(paths[:_FILES_NAMED])}"))
         return [*parts, f"Agent: {self._read(turn.reply)}"]
 
-    def _files(self, turn: Turn) -> list[str]:
+    def _last_failure(self, turn: Exchange) -> list[str]:
+        calls = {step.call: step for step in turn.steps if not step.is_shell_result}
+        for result in reversed(turn.steps):
+            if result.is_shell_result and result.call is not None and result.call in calls:
+                command, output = _text(self._store, calls[result.call]), _text(self._store, result)
+                if diagnostics.of_command(command, output, result.is_error):
+                    command = self._clean(command)  # the message is cut, so it is found again
+                    if problem := diagnostics.of_command(command, self._clean(output), True):
+                        return [f"Failed: {one_line(command, 120)} → {problem.message}"]
+        return []
+
+    def _files(self, turn: Exchange) -> list[str]:
         project, span = turn.session.project, (turn.steps[0].number, turn.reply.number)
         return [
             os.path.relpath(path, project)
@@ -184,29 +200,21 @@ class _Condenser:
         return re.sub(r"\n\s*\n", "\n", redacted).replace("\n", "\n ")
 
 
-def _most_telling(turns: list[Turn], room: int) -> list[Turn]:
+def _most_useful(
+    turns: list[Exchange], failures: dict[int, list[str]], room: int
+) -> list[Exchange]:
+    def weight(turn: Exchange) -> int:
+        said = sum(min(step.length, 600) for step in turn.steps if step.is_prompt)
+        return 2 * said + min(turn.reply.length, 1_500) + 300 * len(failures[turn.reply.row])
+
     chosen: set[int] = set()
-    for turn in sorted(turns, key=_weight, reverse=True):
-        room -= min(_SHORTEST_TURN, _LABEL + sum(step.length for step in turn.steps))
+    for turn in sorted(turns, key=weight, reverse=True):
+        size = sum(step.length for step in turn.steps if step.is_error or not step.is_shell_result)
+        room -= min(_SHORTEST_TURN, _LABEL + size)
         if chosen and room < 0:
             break
         chosen.add(turn.reply.row)
     return [turn for turn in turns if turn.reply.row in chosen]
-
-
-def _weight(turn: Turn) -> int:
-    said = sum(min(step.length, 600) for step in turn.steps if step.is_prompt)
-    failed = any(step.is_failure for step in turn.steps)
-    return 2 * said + min(turn.reply.length, 1_500) + 300 * failed
-
-
-def _shares(needs: list[int], room: int) -> list[int]:
-    """The room divided evenly, except that none gets more than it needs."""
-    shares = [0] * len(needs)
-    for done, at in enumerate(sorted(range(len(needs)), key=needs.__getitem__)):
-        shares[at] = max(0, min(needs[at], room // (len(needs) - done)))
-        room -= shares[at]
-    return shares
 
 
 def _shortened(text: str, size: int) -> str:

@@ -4,14 +4,12 @@ import math
 import re
 from collections import Counter
 
-from recall.ingest.own_output import SYNTHESIS_TAG
-from recall.ingest.redaction import Redactor
-from recall.insights import evidence, listing
+from recall.insights import listing
 from recall.insights.library import Library
-from recall.insights.material import Excerpt, tokens
-from recall.paths import abbreviate
+from recall.insights.material import tokens
 from recall.privacy.ignore import IgnoreRules
-from recall.reading.quoting import quoted
+from recall.privacy.own_output import SYNTHESIS_TAG, quoted
+from recall.privacy.redaction import Redactor
 from recall.store.database import Store
 
 INSTRUCTIONS = """\
@@ -64,25 +62,26 @@ NOTEBOOK_SHARE = 4  # the notebook may add a quarter to a batch
 
 
 class Notebook:
-    """The entries that may be shown. One that rests on a source stays where that source may go."""
+    """The entries that may be shown. Each goes only where the sources of its evidence may."""
 
     def __init__(self, store: Store, library: Library, sources: tuple[str, ...]) -> None:
         def may_go(citations: list[str]) -> bool:
-            return set(map(evidence.source_of, citations)) <= set(sources)
+            return set(map(listing.source_of, citations)) <= set(sources)
 
         self._entries: dict[str, str] = {}
-        rules = IgnoreRules()
+        self._redactor = Redactor(store.caller)
+        rules = IgnoreRules(store.caller)
         for page in library.pages:
-            seen = evidence.of(store, page.facts.evidence)
+            seen = listing.evidence_of(store, page.facts.evidence)
             is_current = not (page.facts.superseded_by or rules.covers_project(*seen.projects))
             if is_current and may_go(page.facts.evidence):
-                facts = [page.facts.kind, listing.dates(seen), *map(abbreviate, seen.projects)]
-                facts += ["the user's own words, which stay"] * page.is_edited
+                facts = [page.facts.kind, listing.dates(seen), *seen.project_names]
+                facts += ["the user's own words, which stay"] if page.is_edited else []
                 self._entries[page.id] = (
                     f"Entry {page.id} ({', '.join(facts)}): {page.title}\n {page.text}"
                 )
         for name, made in library.deleted().items():
-            projects = evidence.of(store, made.facts.evidence).projects
+            projects = listing.evidence_of(store, made.facts.evidence).projects
             is_wanted = made.title and not made.facts.superseded_by
             if is_wanted and may_go(made.facts.evidence) and not rules.covers_project(*projects):
                 self._entries[name] = f"Deleted by the user: {made.title}"
@@ -90,24 +89,20 @@ class Notebook:
         self._spread = Counter(word for words in self._words.values() for word in words)
 
     def bearing_on(self, history: str, batch_tokens: int) -> dict[str, str]:
-        """Those that share the most telling words with it, as many as fit."""
+        """Those that share the most distinctive words with it, as many as fit."""
         present = _words(history)
 
         def nearness(name: str) -> float:
             weights = {word: 1 / math.sqrt(self._spread[word]) for word in self._words[name]}
             return sum(weights[word] for word in weights.keys() & present) / sum(weights.values())
 
-        chosen, room, redactor = {}, batch_tokens // NOTEBOOK_SHARE, Redactor()
+        chosen, room = {}, batch_tokens // NOTEBOOK_SHARE
         for name in sorted(self._entries, key=nearness, reverse=True):
-            entry = redactor.redact_value(self._entries[name])
+            entry = self._redactor.redact_value(self._entries[name])
             if tokens(entry) < room:
                 chosen[name] = entry
                 room -= tokens(entry) + 1
         return chosen
-
-
-def history(excerpts: list[Excerpt]) -> str:
-    return "\n\n".join(excerpt.text for excerpt in excerpts)
 
 
 def data(entries: dict[str, str], turns: str) -> str:
@@ -119,7 +114,7 @@ def data(entries: dict[str, str], turns: str) -> str:
 
 def request(quotation: str, *, with_instructions: bool) -> str:
     """The tag keeps the request out of the store, should the model's program save it."""
-    parts = [SYNTHESIS_TAG, *[INSTRUCTIONS] * with_instructions, quotation, _CLOSING]
+    parts = [SYNTHESIS_TAG, *([INSTRUCTIONS] if with_instructions else []), quotation, _CLOSING]
     return "\n\n".join(parts) + "\n"
 
 

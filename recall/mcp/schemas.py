@@ -21,10 +21,6 @@ def _text(description: str) -> dict[str, Any]:
     return {"type": "string", "description": description}
 
 
-def _number(description: str, minimum: int = 0) -> dict[str, Any]:
-    return {"type": "integer", "minimum": minimum, "description": description}
-
-
 def _tool(name: str, description: str, *required: str, **properties: Any) -> dict[str, Any]:
     schema = {"type": "object", "properties": properties}
     return {
@@ -63,7 +59,7 @@ TOOLS = [
         "Read a hit, in its turn of the conversation.",
         "id",
         id=_text("A hit's ID#N"),
-        context=_number("More turns on each side"),
+        context=_OFFSET | {"description": "More turns on each side"},
         start=_OFFSET,
     ),
     _tool(

@@ -1,1 +1,1 @@
-"""Forgetting, keeping out, and moving history between machines."""
+"""What is kept out of the store, and out of what an agent is given."""

@@ -5,15 +5,17 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from recall.caller import Caller
 from recall.errors import RecallError
-from recall.paths import config_path, is_within
+from recall.paths import is_within
 
 
 class IgnoreRules:
     """False when there are none. Letter case does not count, as on macOS."""
 
-    def __init__(self) -> None:
-        self.path = config_path(".recallignore")
+    def __init__(self, caller: Caller) -> None:
+        self._home = caller.home
+        self.path = caller.config_path(".recallignore")
         self.lines = _read(self.path)
         self._patterns = [
             pattern for number, line in self.lines.items() for pattern in self._parse(number, line)
@@ -31,9 +33,7 @@ class IgnoreRules:
 
     def _decide(self, path: str, project: str | None) -> bool:
         """The last line that matches decides. `/secrets` may also start at the project."""
-        spellings = (
-            {path, os.path.realpath(path) + "/" * path.endswith("/")} if _is_local(path) else {path}
-        )
+        spellings = {path, _resolved(path)} if _is_local(path) else {path}
         if project and is_within(path, project):
             spellings.add(path[len(project) :])
         spellings = {_folded(spelling).lstrip("/") for spelling in spellings}
@@ -46,16 +46,13 @@ class IgnoreRules:
         from pathspec import GitIgnoreSpec
 
         body = re.sub(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)", "\0", line.removeprefix("!"))
-        body = body.removeprefix("./").replace("\0", re.sub(r"[*?\[]", r"\\\g<0>", _home()))
-        if not body.startswith("/"):
-            spellings = {f"**/{body}"}
-        else:
-            spellings = {body, os.path.realpath(body) + "/" * body.endswith("/")}
+        body = body.removeprefix("./").replace("\0", re.sub(r"[*?\[]", r"\\\g<0>", self._home))
+        spellings = {body, _resolved(body)} if body.startswith("/") else {f"**/{body}"}
         try:
             parsed = GitIgnoreSpec.from_lines(map(_folded, spellings)).patterns
         except (ValueError, re.error) as error:
             raise RecallError(
-                f"line {number} of {self.path} is not a valid pattern. Mend it; "
+                f"line {number} of {self.path} is not a valid pattern. Fix it; "
                 "nothing new is stored until then."
             ) from error
         return [(found.regex, line[0] != "!") for found in parsed if found.regex]
@@ -65,8 +62,8 @@ def _folded(path: str) -> str:
     return unicodedata.normalize("NFC", path).lower()
 
 
-def _home() -> str:
-    return os.path.expanduser("~")
+def _resolved(path: str) -> str:
+    return os.path.realpath(path) + ("/" if path.endswith("/") else "")
 
 
 def _is_local(path: str) -> bool:

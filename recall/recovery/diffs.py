@@ -2,49 +2,25 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
+from os.path import commonprefix
 
 from recall.filters import Filters
-from recall.records import Session
-from recall.recovery import evidence, lines, patching
-from recall.recovery.files import Files, History, Transition, resolve
-from recall.recovery.replay import State
-from recall.store import activity, file_records
+from recall.recovery import lines, patching, replay
+from recall.recovery.files import FileHistory, Files, Transition, resolve
+from recall.recovery.replay import FileState
+from recall.results import Change, Version
 from recall.store.database import Store
-from recall.store.file_records import Record
-from recall.store.scope import Scope
+from recall.store.history import events, file_records, sessions
+from recall.store.history.file_records import Record
+from recall.store.history.scope import Scope
 
 _CONTEXT = 3
 # Pairs of lines. Matching can take time in proportion, so a larger change is shown as a rewrite.
 _MOST_COMPARED = 25_000_000
 
 
-class Change(NamedTuple):
-    path: str
-    session: Session
-    number: int
-    time: int
-    action: str  # create, write, edit, move or delete
-    diff: str
-    added: int
-    removed: int
-
-
-class Version(NamedTuple):
-    path: str
-    session: Session
-    number: int
-    time: int
-    action: str  # as a change's; `read` when first seen; `outside` when no agent's tool made it
-    prompt: str | None
-    lines: int | None
-    added: int
-    removed: int
-    certainty: str
-
-
 def changes(
-    store: Store, filters: Filters, typed: str | None, limit: int, offset: int = 0
+    store: Store, filters: Filters, limit: int, offset: int, *, typed: str | None
 ) -> list[Change]:
     """Newest first."""
     files, scope = Files(store, filters), Scope(store, filters)
@@ -52,20 +28,20 @@ def changes(
         places = _newest(files, scope)
     else:
         history = files.history(resolve(store, typed, filters))
-        firsts = {r.event: r for r in reversed(history.records) if evidence.is_change(r)}
+        firsts = {r.event: r for r in reversed(history.records) if replay.is_change(r)}
         kept = file_records.within(store, scope, list(firsts))
         places = ((history, event) for event in firsts if event in kept)
     return [_change(*place) for place in islice(places, offset, offset + limit)]
 
 
-def _newest(files: Files, scope: Scope) -> Iterator[tuple[History, int]]:
-    for batch in activity.in_batches(activity.newest(files.store, scope, activity.FILE_CHANGES)):
+def _newest(files: Files, scope: Scope) -> Iterator[tuple[FileHistory, int]]:
+    for batch in events.in_batches(events.newest(files.store, scope, events.FILE_CHANGES)):
         paths: dict[int, dict[str, None]] = {event: {} for event in batch}
         for record in file_records.of_events(files.store, batch):
             paths[record.event][record.path] = None
         for event in batch:
             for history in map(files.history, paths[event]):
-                if any(r.event == event and evidence.is_change(r) for r in history.records):
+                if any(r.event == event and replay.is_change(r) for r in history.records):
                     yield history, event
 
 
@@ -73,7 +49,7 @@ def of_event(store: Store, event_row: int) -> list[Change]:
     """The changes that a tool call, or its result, made. Empty if it made none."""
     both = [event_row, *file_records.partners(store, [event_row]).values()]
     records = file_records.of_events(store, both)
-    places = {(r.path, r.event) for r in evidence.effective(records) if evidence.is_change(r)}
+    places = {(r.path, r.event) for r in replay.effective(records) if replay.is_change(r)}
     if not places:  # as for most calls, and `Files` starts with a scan for moves
         return []
     files = Files(store)
@@ -83,18 +59,18 @@ def of_event(store: Store, event_row: int) -> list[Change]:
 
 def changed_in(store: Store, session_row: int) -> list[str]:
     """The paths that a session changed, in the order it first did."""
-    records = evidence.effective(file_records.changes_in(store, session_row))
-    made = [r for r in records if not evidence.is_unanswered(r)]
+    records = replay.effective(file_records.changes_in(store, session_row))
+    made = [r for r in records if not replay.is_unanswered(r)]
     return list(dict.fromkeys(p for r in made for p in (r.path, r.details.get("to")) if p))
 
 
-def _change(history: History, event: int, spare: list[Record] | None = None) -> Change:
+def _change(history: FileHistory, event: int, spare: list[Record] | None = None) -> Change:
     def own(records: list[Record]) -> list[Record]:
         named = [r for r in records if history.path in (r.path, r.details.get("to"))]
-        return [r for r in named if r.event == event and evidence.is_change(r)]
+        return [r for r in named if r.event == event and replay.is_change(r)]
 
     records = own(history.records)
-    before = State()
+    before = FileState()
     if records:
         before = history.state_after(history.records[: history.records.index(records[0])])
     records = records or own(spare or [])
@@ -104,8 +80,11 @@ def _change(history: History, event: int, spare: list[Record] | None = None) -> 
     old_name = "/dev/null" if action == "create" else first.path
     new_name = "/dev/null" if action == "delete" else first.details.get("to", first.path)
     diff = "".join([f"--- {old_name}\n+++ {new_name}\n", *hunks])
-    session = history.files.session(first.session)
-    return Change(history.path, session, first.number, first.time, action, diff, *_counts(hunks))
+    place = sessions.public_place(history.files.store, first.session, first.number, first.time)
+    added, removed = _counts(hunks)
+    return Change(
+        **place, path=history.path, action=action, added=added, removed=removed, diff=diff
+    )
 
 
 def _action(transition: Transition) -> str:
@@ -114,14 +93,14 @@ def _action(transition: Transition) -> str:
         return "move"
     if after.is_deleted:
         return "delete"
-    if not evidence.is_change(record):
+    if not replay.is_change(record):
         return "read" if before.is_partial or before.text is None else "outside"
     if after.base is record:
         return "create" if before.text is None or before.is_deleted else "write"
     return "edit"
 
 
-def _hunks(history: History, transition: Transition, records: list[Record]) -> list[str]:
+def _hunks(history: FileHistory, transition: Transition, records: list[Record]) -> list[str]:
     """From the whole file where that is known; else from what the records themselves show."""
     record, before, after = transition
     is_replayed = after.failed <= before.failed and "to" not in record.details
@@ -152,8 +131,8 @@ def unified(old: str, new: str) -> list[str]:
 
     before, after = lines.split(old), lines.split(new)
     # Most changes are small, so only the part between the common start and end is compared.
-    head = _common(before, after)
-    tail = _common(before[head:][::-1], after[head:][::-1])
+    head = len(commonprefix([before, after]))
+    tail = len(commonprefix([before[head:][::-1], after[head:][::-1]]))
     head, tail = max(0, head - _CONTEXT), max(0, tail - _CONTEXT)
     before, after = before[head : len(before) - tail], after[head : len(after) - tail]
     groups = (
@@ -169,11 +148,6 @@ def unified(old: str, new: str) -> list[str]:
             hunks += _marked(" " if kind == "equal" else "-", before[old_start:old_stop])
             hunks += _marked("+", [] if kind == "equal" else after[new_start:new_stop])
     return hunks
-
-
-def _common(one: list[str], other: list[str]) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 def _range(start: int, stop: int) -> str:
@@ -193,17 +167,16 @@ def _counts(hunks: list[str]) -> tuple[int, int]:
 
 
 def versions(
-    store: Store, typed: str, filters: Filters | None = None, limit: int = 50, offset: int = 0
+    store: Store, filters: Filters, limit: int, offset: int, *, typed: str
 ) -> list[Version]:
     """Newest first."""
-    filters = filters or Filters()
     history = Files(store, filters).history(resolve(store, typed, filters))
     kept = file_records.within(store, Scope(store, filters), [r.event for r in history.records])
     wanted = (t for t in _newest_transitions(history) if t.record.event in kept and _is_new(t))
     return [_version(history, t) for t in islice(wanted, offset, offset + limit)]
 
 
-def _newest_transitions(history: History) -> Iterator[Transition]:
+def _newest_transitions(history: FileHistory) -> Iterator[Transition]:
     """Replayed a stretch at a time, so that a page of a long history costs only its own."""
     records, stop = history.records, len(history.records)
     while stop:
@@ -217,7 +190,7 @@ def _newest_transitions(history: History) -> Iterator[Transition]:
 
 def _is_new(transition: Transition) -> bool:
     record, before, after = transition
-    if evidence.is_change(record) or before.is_deleted != after.is_deleted:
+    if replay.is_change(record) or before.is_deleted != after.is_deleted:
         return True
     if before.text is None or after.text is None:
         return before.text != after.text
@@ -226,20 +199,20 @@ def _is_new(transition: Transition) -> bool:
     return lines.plain(before.text) != lines.plain(after.text)
 
 
-def _version(history: History, transition: Transition) -> Version:
+def _version(history: FileHistory, transition: Transition) -> Version:
     record, _, after = transition
     action = _action(transition)
-    records = [r for r in history.records if r.event == record.event and evidence.is_change(r)]
-    counts = (0, 0) if action == "read" else _counts(_hunks(history, transition, records))
+    records = [r for r in history.records if r.event == record.event and replay.is_change(r)]
+    added, removed = (0, 0) if action == "read" else _counts(_hunks(history, transition, records))
     is_whole = after.text is not None and not (after.is_partial or after.is_deleted)
+    store = history.files.store
     return Version(
-        history.path,
-        history.files.session(record.session),
-        record.number,
-        record.time,
-        action,
-        file_records.opening_of_turn(history.files.store, record.session, record.turn),
-        len(lines.split(after.text or "")) if is_whole else None,
-        *counts,
-        history.judge(after, record, record.time, record).certainty,
+        **sessions.public_place(store, record.session, record.number, record.time),
+        path=history.path,
+        action=action,
+        prompt=file_records.opening_of_turn(store, record.session, record.turn),
+        lines=len(lines.split(after.text or "")) if is_whole else None,
+        added=added,
+        removed=removed,
+        certainty=history.judge(after, record, record.time, record).certainty,
     )

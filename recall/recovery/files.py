@@ -2,21 +2,25 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby, islice
 from typing import NamedTuple
 
 from recall import times
-from recall.errors import RecallError
+from recall.caller import Caller
+from recall.errors import NotFoundError
 from recall.filters import Filters
 from recall.paths import is_within
-from recall.records import Session
-from recall.recovery import evidence, lines, replay
-from recall.recovery.replay import State, Texts
-from recall.store import file_records, sessions
+from recall.recovery import lines, replay
+from recall.recovery.replay import FileState, Texts
+from recall.results import InSession, RecoveredFile
+from recall.shell import effects, programs
 from recall.store.database import Store
-from recall.store.file_records import Command, Record
+from recall.store.history import file_records, sessions
+from recall.store.history.file_records import Record, ToolRun
+from recall.store.index import fulltext
 from recall.text import one_line
 
 REDACTED = r"\[REDACTED:[^\]\n]{1,60}\]"
@@ -42,24 +46,34 @@ class Recovered(NamedTuple):
         """Of a deleted file, what it last held."""
         return self.text and lines.with_gaps_named(self.text)
 
-    def excerpt(self, first: int, last: int | None) -> str:
+    def public(self, caller: Caller, first: int = 1, last: int | None = None) -> RecoveredFile:
         """Lines count from 1, and the last is included."""
-        chosen = lines.split(self.text or "")[first - 1 : last]
-        return lines.with_gaps_named("".join(chosen), first)
+        every = lines.split(self.text or "")
+        return RecoveredFile(
+            path=self.path,
+            content=self.text and lines.with_gaps_named("".join(every[first - 1 : last]), first),
+            certainty=self.certainty,
+            reasons=self.reasons,
+            applied=self.applied,
+            failed=self.failed,
+            time=times.local(caller, self.time) if self.time else None,
+            first_line=first,
+            total_lines=len(every),
+        )
 
 
 class Transition(NamedTuple):
     """What one event made of the file."""
 
     record: Record
-    before: State
-    after: State
+    before: FileState
+    after: FileState
 
 
 def resolve(store: Store, typed: str, filters: Filters | None = None) -> str:
     """The one known path that an absolute or relative path, or the end of one, means."""
-    scope = evidence.sessions_only(store, filters or Filters())
-    absolute = os.path.abspath(os.path.expanduser(typed))
+    scope = replay.sessions_only(store, filters or Filters())
+    absolute = store.caller.absolute(typed)
     suffix = "/" + os.path.normpath(typed).lstrip("/")
     name = "/" + os.path.basename(absolute)
     known = set(file_records.paths_ending(store, name, scope))
@@ -79,13 +93,21 @@ def resolve(store: Store, typed: str, filters: Filters | None = None) -> str:
         problem += " These have that name:" if found else " `recall diffs` lists changed files."
     rest = len(found) - _CANDIDATES_SHOWN
     listed = [problem, *found[:_CANDIDATES_SHOWN], *([f"and {rest} more"] if rest > 0 else [])]
-    raise RecallError("\n  ".join(listed))
+    raise NotFoundError("\n  ".join(listed))
 
 
 def content_at(
     store: Store, typed: str, at: int | None = None, filters: Filters | None = None
 ) -> Recovered:
     return Files(store, filters).history(resolve(store, typed, filters)).recover(at)
+
+
+def require_content(found: RecoveredFile) -> str:
+    if found.content is None:
+        listed = "".join(f"\n  {reason}" for reason in found.reasons)
+        changes = shlex.join(["recall", "diffs", "--file", found.path])
+        raise NotFoundError(f"cannot rebuild {found.path}. For its edits: {changes}{listed}")
+    return found.content
 
 
 class Files:
@@ -95,11 +117,10 @@ class Files:
         self, store: Store, filters: Filters | None = None, texts: Texts | None = None
     ) -> None:
         self.store = store
-        self.scope = evidence.sessions_only(store, filters or Filters())
+        self.scope = replay.sessions_only(store, filters or Filters())
         self.texts = texts or self.stored_texts
         self.moves = file_records.moves(store, self.scope)
-        self._histories: dict[str, History] = {}
-        self._sessions: dict[int, Session] = {}
+        self._histories: dict[str, FileHistory] = {}
 
     def stored_texts(self, record: Record) -> tuple[str | None, str | None]:
         return (
@@ -107,41 +128,38 @@ class Files:
             file_records.text_at(self.store, record.block, record.text_span),
         )
 
-    def history(self, path: str) -> "History":
+    def history(self, path: str) -> "FileHistory":
         if path not in self._histories:
-            self._histories[path] = History(self, path)
+            self._histories[path] = FileHistory(self, path)
         return self._histories[path]
 
-    def session(self, row: int) -> Session:
-        if row not in self._sessions:
-            self._sessions |= sessions.by_rows(self.store, [row])
-        return self._sessions[row]
-
-    def cite(self, place: Record | Command) -> str:
-        name = sessions.short_id(self.store, self.session(place.session))
-        return f"{times.short(place.time)}, {name}#{place.number}"
+    def cite(self, place: Record | ToolRun) -> str:
+        found = InSession(
+            **sessions.public_place(self.store, place.session, place.number, place.time)
+        )
+        return f"{times.short(found.time)}, {found.reference}"
 
 
-class History:
+class FileHistory:
     def __init__(self, files: Files, path: str) -> None:
         self.files = files
         self.path = path
-        self.records = evidence.of_file(files.store, path, files.scope, files.moves)
-        self._arrivals: dict[int, State] = {}
+        self.records = replay.of_file(files.store, path, files.scope, files.moves)
+        self._arrivals: dict[int, FileState] = {}
 
     def until(self, at: int | None) -> list[Record]:
         return [record for record in self.records if at is None or record.time <= at]
 
-    def state_after(self, records: list[Record]) -> State:
-        state = State()
+    def state_after(self, records: list[Record]) -> FileState:
+        state = FileState()
         for transition in self.transitions(replay.starting_points(records)):
             state = transition.after
         return state
 
     def transitions(
-        self, records: list[Record], state: State | None = None
+        self, records: list[Record], state: FileState | None = None
     ) -> Iterator[Transition]:
-        state = state or State()
+        state = state or FileState()
         for _, group in groupby(records, lambda r: (r.event, r.action == "snapshot", r.time)):
             siblings = list(group)
             first = siblings[0]
@@ -156,9 +174,9 @@ class History:
                 state = before._replace(is_deleted=True)
             yield Transition(first, before, state)
 
-    def _before_move(self, move: Record) -> State:
+    def _before_move(self, move: Record) -> FileState:
         if move.event not in self._arrivals:
-            self._arrivals[move.event] = State()  # files that swap names must not loop
+            self._arrivals[move.event] = FileState()  # files that swap names must not loop
             origin = self.files.history(move.path)
             index = next((i for i, r in enumerate(origin.records) if r.event == move.event), 0)
             state = origin.state_after(origin.records[:index])
@@ -171,7 +189,11 @@ class History:
     def recover(self, at: int | None = None) -> Recovered:
         records = self.until(at)
         if not records:
-            first = f" before {times.iso(self.records[0].time)}" if self.records else ""
+            first = (
+                f" before {times.iso(times.local(self.files.store.caller, self.records[0].time))}"
+                if self.records
+                else ""
+            )
             reason = f"no agent recorded its content{first}"
             return Recovered(self.path, None, "unknown", [reason], 0, 0, None, False)
         last = records[-1]
@@ -184,13 +206,13 @@ class History:
         return recovered
 
     def _is_undated(self, last: Record, at: int) -> bool:
-        session = self.files.session(last.session)
+        session = sessions.by_rows(self.files.store, [last.session])[last.session]
         if session.started != session.ended or at > session.ended + _LONGEST_SESSION:
             return False
-        return any(evidence.is_change(r) and r.session == last.session for r in self.records)
+        return any(replay.is_change(r) and r.session == last.session for r in self.records)
 
     def judge(
-        self, state: State, last: Record, at: int | None, stop: Record | None = None
+        self, state: FileState, last: Record, at: int | None, stop: Record | None = None
     ) -> Recovered:
         """How sure the state is at that time, or just before `stop`."""
         cite, text = self.files.cite, state.text
@@ -219,8 +241,8 @@ class History:
         return Recovered(self.path, text, certainty, reasons, *counts, last.time, is_sure)
 
     def commands(
-        self, state: State, at: int | None, stop: Record | None
-    ) -> Iterator[tuple[Command, str]]:
+        self, state: FileState, at: int | None, stop: Record | None
+    ) -> Iterator[tuple[ToolRun, str]]:
         """The commands since the state's whole copy that may have changed the file, and how."""
         base = state.base
         if base is None:
@@ -234,12 +256,10 @@ class History:
             if effect := self._effect(command, is_edited=bool(state.applied)):
                 yield command, effect
 
-    def _effect(self, command: Command, is_edited: bool) -> str | None:
-        from recall.recovery import programs, shell
-
+    def _effect(self, command: ToolRun, is_edited: bool) -> str | None:
         if not command.is_shell:
             return programs.NAMES if os.path.basename(self.path) in command.text else None
-        effect = shell.effect(command.text, self.path, command.project)
+        effect = effects.effect(command.text, self.path, command.project)
         if effect == programs.MERGES and programs.reports_nothing_to_merge(command.output()):
             return None
         if not effect and is_edited and is_within(self.path, command.project or "/"):
@@ -250,12 +270,10 @@ class History:
     def _suspects(self) -> tuple[list[int], list[int]]:
         store = self.files.store
         tail = "/".join(self.path.split("/")[-2:])
-        return file_records.sessions_near(store, self.path), file_records.calls_mentioning(
-            store, tail
-        )
+        return file_records.sessions_near(store, self.path), fulltext.calls_mentioning(store, tail)
 
 
-def _precedes(command: Command, record: Record) -> bool:
+def _precedes(command: ToolRun, record: Record) -> bool:
     if command.time == record.time and command.session == record.session:
         return command.place <= record.place
     return command.time < record.time

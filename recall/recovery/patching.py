@@ -1,12 +1,18 @@
-"""Applying unified diffs, and the patch language that has no line numbers."""
+"""Applying edits, unified diffs and patches, as forgivingly as agents' own tools do."""
 
 import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from recall.recovery import lines
-from recall.recovery.editing import Outcome, find_run, straightened
 from recall.recovery.lines import UNSEEN
+
+_STRAIGHTENED = str.maketrans("“”„‘’‚‐‑‒–—−\u00a0", "\"\"\"'''------ ")
+
+
+class Edited(NamedTuple):
+    text: str
+    is_loose: bool = False  # the change fitted only roughly
 
 
 class Hunk(NamedTuple):
@@ -59,7 +65,7 @@ def new_line_number(diff: str, line: int) -> int | None:
     return None
 
 
-def apply_diff(text: str, diff: str, *, is_partial: bool) -> Outcome | None:
+def apply_diff(text: str, diff: str, *, is_partial: bool) -> Edited | None:
     """In a partial text, a diff also fills in the lines that it shows."""
     have, is_loose, shift = lines.split(text), False, 0
     for hunk in hunks_of(diff):
@@ -78,7 +84,7 @@ def apply_diff(text: str, diff: str, *, is_partial: bool) -> Outcome | None:
             have = [line.replace("\r\n", "\n").replace("\n", "\r\n") for line in have]
         have[start : start + size] = hunk.new
         shift += len(hunk.new) - size
-    return Outcome("".join(have), is_loose)
+    return Edited("".join(have), is_loose)
 
 
 def _fits(have: str, wanted: str) -> bool:
@@ -113,7 +119,7 @@ _LIKENESSES: tuple[Callable[[str], str], ...] = (
 )
 
 
-def apply_patch(text: str, patch: str) -> Outcome | None:
+def apply_patch(text: str, patch: str) -> Edited | None:
     have = text.removesuffix("\n").split("\n") if text else []
     position, is_loose, appended = 0, False, []
     for chunk in chunks_of(patch) if patch.strip() else ():
@@ -136,7 +142,7 @@ def apply_patch(text: str, patch: str) -> Outcome | None:
         is_loose = is_loose or have[start : start + len(old)] != old
         have[start : start + len(old)] = new
         position = start + len(new)
-    return Outcome("".join(f"{line}\n" for line in have + appended), is_loose)
+    return Edited("".join(f"{line}\n" for line in have + appended), is_loose)
 
 
 def _locate(have: list[str], wanted: list[str], start: int) -> int | None:
@@ -145,3 +151,72 @@ def _locate(have: list[str], wanted: list[str], start: int) -> int | None:
         if found is not None:
             return found
     return None
+
+
+def straightened(text: str) -> str:
+    """Of the same length, with ASCII for typographic quotes, dashes and spaces."""
+    return text if text.isascii() else text.translate(_STRAIGHTENED)
+
+
+def replace(
+    text: str, old: str, new: str, *, everywhere: bool = False, takes_newline: bool = False
+) -> Edited | None:
+    """None if nothing in the text resembles `old`."""
+    if "\r\n" in text and "\r" not in old + new and not (lines.is_mixed(text) and old in text):
+        bare = text.replace("\r\n", "\n")
+        outcome = _replace(bare, old, new, everywhere, takes_newline)
+        is_loose = lines.is_mixed(text)
+        return outcome and Edited(outcome.text.replace("\n", "\r\n"), outcome.is_loose or is_loose)
+    return _replace(text, old, new, everywhere, takes_newline)
+
+
+def _replace(text: str, old: str, new: str, everywhere: bool, takes_newline: bool) -> Edited | None:
+    if old not in text and "\r" not in text:
+        old, new = lines.plain(old), lines.plain(new)
+    if takes_newline and f"{old}\n" in text:
+        old += "\n"
+    if old in text:
+        return Edited(text.replace(old, new, -1 if everywhere else 1))
+    if (start := straightened(text).find(straightened(old))) >= 0:
+        found = text[start : start + len(old)]
+        return Edited(text.replace(found, _curled_like(new, found), -1 if everywhere else 1), True)
+    return _replace_lines(text, old, new)
+
+
+def replace_together(text: str, pairs: list[tuple[str, str]]) -> Edited | None:
+    """Each `old` is looked for in the text as it is now. The last is replaced first."""
+    bare = lines.plain(text)
+    is_loose = False
+    for old, new in sorted(pairs, key=lambda pair: -bare.find(lines.plain(pair[0]))):
+        outcome = replace(text, old, new)
+        if outcome is None:
+            return None
+        text, is_loose = outcome.text, is_loose or outcome.is_loose
+    return Edited(text, is_loose)
+
+
+def _curled_like(new: str, found: str) -> str:
+    for straight, opening, closing in ('"“”', "'‘’"):
+        if opening in found or closing in found:
+            new = re.sub(rf"(?<![^\s(\[{{]){straight}", opening, new).replace(straight, closing)
+    return new
+
+
+def _replace_lines(text: str, old: str, new: str) -> Edited | None:
+    """Match whole lines, whatever their spacing."""
+    have = lines.split(text)
+    wanted = [" ".join(straightened(line).split()) for line in lines.split(old)]
+    start = find_run([" ".join(straightened(line).split()) for line in have], wanted, 0)
+    if start is None or not any(wanted):
+        return None
+    stop = start + len(wanted)
+    if not old.endswith("\n") and have[stop - 1].endswith("\n"):
+        new += "\n"
+    return Edited("".join([*have[:start], new, *have[stop:]]), True)
+
+
+def find_run(have: list[str], wanted: list[str], start: int) -> int | None:
+    """Where these lines, which have no endings, first follow one another from `start` on."""
+    rest = "\n".join(["", *have[start:], ""])
+    found = rest.find("\n".join(["", *wanted, ""]))
+    return None if found < 0 else start + rest.count("\n", 0, found)

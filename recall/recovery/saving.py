@@ -2,16 +2,16 @@
 
 import os
 import stat
-import tempfile
-from contextlib import suppress
 from itertools import count
 
+from recall import atomic
+from recall.caller import Caller
 from recall.errors import RecallError
 from recall.filters import Filters
 from recall.recovery.files import Files, Recovered, redacted_lines
-from recall.store import file_records
 from recall.store.database import Store
-from recall.store.file_records import Record
+from recall.store.history import file_records
+from recall.store.history.file_records import Record
 
 _Pair = tuple[str | None, str | None]
 
@@ -41,7 +41,7 @@ def with_secrets(store: Store, path: str, at: int | None, filters: Filters) -> R
 
 
 def _originals(store: Store, event_rows: set[int]) -> dict[tuple[int, int], _Pair]:
-    from recall.ingest.originals import unredacted_events
+    from recall.ingest.unstored import unredacted_events
 
     wanted: dict[int, dict[int, list[int]]] = {}
     for row, unit, digest in file_records.origins(store, event_rows):
@@ -59,9 +59,11 @@ def _decoded(data: bytes | None) -> str | None:
     return None if data is None else data.decode(errors="replace")
 
 
-def save(recovered: Recovered, typed: str, *, force: bool, is_private: bool) -> str | None:
+def save(
+    caller: Caller, recovered: Recovered, typed: str, *, force: bool, is_private: bool
+) -> str | None:
     """Returns the path of the backup, if a file was replaced."""
-    target = os.path.realpath(os.path.expanduser(typed))
+    target = os.path.realpath(caller.absolute(typed))
     data = (recovered.content or "").encode()
     if typed.endswith("/") or (os.path.exists(target) and not os.path.isfile(target)):
         raise RecallError(f"{typed} is not a regular file. Give --output the name of one.")
@@ -81,21 +83,6 @@ def save(recovered: Recovered, typed: str, *, force: bool, is_private: bool) -> 
             )
         names = (f"{target}.bak{f'.{number}' if number else ''}" for number in count())
         backup = next(name for name in names if not os.path.lexists(name))
-        _write_atomically(backup, present, mode)
-    os.makedirs(os.path.dirname(target), exist_ok=True)
-    _write_atomically(target, data, mode)
+        atomic.write(backup, present, mode)
+    atomic.write(target, data, mode)
     return backup
-
-
-def _write_atomically(path: str, data: bytes, mode: int) -> None:
-    descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".recall-")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fchmod(descriptor, mode)
-            os.fsync(descriptor)
-        os.replace(draft, path)
-    finally:
-        with suppress(FileNotFoundError):
-            os.remove(draft)

@@ -1,64 +1,51 @@
 """Search, as every front end calls it."""
 
-from typing import NamedTuple
-
-from recall.filters import Filters
-from recall.progress import Observer
-from recall.records import Event, Session
+from recall.errors import UsageError
+from recall.filters import MODES, Filters
+from recall.results import Hit
 from recall.search import query as queries
 from recall.search import ranking, snippets, spelling
-from recall.search.snippets import Snippet
-from recall.store import events, postings, sessions
 from recall.store.database import Store
-from recall.store.scope import Scope
-
-MODES = ("hybrid", "keyword", "semantic")
-
-
-class Hit(NamedTuple):
-    session: Session
-    event: Event
-    snippet: Snippet
-    score: float
-
-
-class Results(NamedTuple):
-    hits: list[Hit]
-    has_more: bool
+from recall.store.history import events, sessions
+from recall.store.history.scope import Scope
+from recall.store.index import fulltext
 
 
 def search(
     store: Store,
-    text: str,
     filters: Filters,
-    observer: Observer,
+    limit: int,
+    offset: int,
     *,
-    mode: str = "hybrid",
-    limit: int = 10,
-    offset: int = 0,
-    every_hit: bool = False,
-) -> Results:
+    text: str,
+    mode: str,
+    every_hit: bool,
+) -> list[Hit]:
     """The best hit of each session, or with `every_hit` the best events wherever they are."""
+    if not text.strip():
+        raise UsageError("what to search for is missing. Try: recall import cycle")
+    if mode not in MODES:
+        raise UsageError(f"there is no mode {mode!r}. Choose from {', '.join(MODES)}.")
     query = queries.parse(text)
     scope = Scope(store, filters)
     vector = None
     # One snapshot, so that an indexer at work cannot add events between two looks at the index.
-    with postings.snapshot(store):
+    with fulltext.snapshot(store):
         if mode != "keyword" and query.text:
             from recall.search.meaning import query_vector
 
-            vector = query_vector(store, query.text, observer)
+            vector = query_vector(store, query.text)
         is_by_meaning = vector and mode == "semantic"
         if not is_by_meaning and (repaired := spelling.repair(store, query.text)) != query.text:
-            observer.notice(f"searched for: {repaired}")
+            store.notice(f"searched for: {repaired}")
             query = queries.parse(repaired)
         stems = queries.highlights(store, query)
         if is_by_meaning:
             query = query._replace(terms=[], phrase=None, pairs=[], literal=None)
-        ranked = ranking.rank(store, query, vector, scope, offset + limit + 1, every_hit)
-    page = ranked.matches[offset : offset + limit]
+        ranked = ranking.rank(store, query, vector, scope, offset + limit, every_hit)
+    page = ranked.matches[offset:]
     if page and not ranked.is_strong:
-        observer.notice("no strong match; these are only the nearest")
+        store.notice("no strong match; these are only the nearest")
 
     found_events = events.by_rows(store, (match.event for match in page))
     found_sessions = sessions.by_rows(store, (match.session for match in page))
@@ -68,8 +55,10 @@ def search(
         event = found_events.get(row) if row > 0 else events.opening(store, session_row)
         if session and event:  # unless purged this moment
             shown = event.text if row > 0 else session.title
-            snippet = snippets.make(
+            snippet, marks = snippets.make(
                 shown, stems, query.literal or query.text, ranked.passage_starts.get(row)
             )
-            hits.append(Hit(session, event, snippet, round(score, 4)))
-    return Results(hits, len(ranked.matches) > offset + limit)
+            sessions.public(store, session)
+            fields = vars(events.public(store, event))
+            hits.append(Hit(**fields, snippet=snippet, marks=marks, score=round(score, 4)))
+    return hits

@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from recall.errors import UsageError
-from recall.store import postings
 from recall.store.database import Store
-from recall.store.terms import SYMBOL_NAMES, space_out
+from recall.store.index import fulltext
+from recall.store.index.fulltext import SYMBOL_NAMES, space_out
 
 MAX_QUERY_LENGTH = 2_000
 _MOST_TERMS = 24
@@ -40,7 +40,7 @@ def parse(typed: str) -> Query:
     if len(typed) > MAX_QUERY_LENGTH:
         raise UsageError(
             f"the query has {len(typed):,} characters; the limit is {MAX_QUERY_LENGTH:,}. "
-            "Keep its most telling part."
+            "Keep its most distinctive part."
         )
     text = " ".join(typed.encode(errors="replace").decode().replace("\0", " ").split())
     words = [word for word in re.findall(r'(?:"[^"]*"|\S)+', text) if _tokens(word)]
@@ -79,7 +79,7 @@ def parse(typed: str) -> Query:
 def _phrase(words: list[str], terms: list[str]) -> str | None:
     if len(words) == 1:
         return terms[-1]
-    return " + ".join(_quoted(word) + "*" * word.endswith("*") for word in words) or None
+    return " + ".join(f"{_quoted(w)}*" if w.endswith("*") else _quoted(w) for w in words) or None
 
 
 def _tokens(text: str) -> list[str]:
@@ -107,7 +107,7 @@ def _expression(word: str) -> str:
 
 
 def _parts(tokens: list[str]) -> list[str]:
-    """The telling tokens. Those of a script without spaces are single characters, so are paired."""
+    """Without stop words. The tokens of a script without spaces are characters, so are paired."""
     parts = []
     for token, following in pairwise([*tokens, ""]):
         if space_out(token) == token:
@@ -123,7 +123,7 @@ def highlights(store: Store, query: Query) -> list[str]:
     for quoted, star in re.findall(r'"([^"]*)"(\*?)', " ".join(query.terms)):
         if quoted in _SYMBOLS_BY_NAME:
             marked.append(_SYMBOLS_BY_NAME[quoted])
-        elif stems := postings.stems(store, quoted):
+        elif stems := fulltext.stems(store, quoted):
             marked += [*stems[:-1], stems[-1] + star]
     prefixes = tuple(stem[:-1] for stem in marked if stem.endswith("*"))
     return [s for s in dict.fromkeys(marked) if s.endswith("*") or not s.startswith(prefixes)]

@@ -1,17 +1,17 @@
 """Combining words and meaning into one score. docs/search.md gives each weight's reason."""
 
+import re
 from collections import defaultdict
 from heapq import nlargest
 from math import log
 from typing import NamedTuple
 
-from recall.search import when
-from recall.search.cosines import Cosines
-from recall.search.keywords import WordScores
+from recall import times
 from recall.search.query import Query
-from recall.store import events
+from recall.search.scores import Cosines, WordScores
 from recall.store.database import Store
-from recall.store.scope import Scope
+from recall.store.history import events, sessions
+from recall.store.history.scope import Scope
 
 # A session's best message counts 1: its cosine, plus this much of its word score.
 _MESSAGE_WORDS = 0.6
@@ -31,15 +31,23 @@ _CANDIDATES = 60
 _LITERALS_CHECKED, _LITERALS_PER_SESSION = 200, 4
 _STRONG_COSINE, _STRONG_COVERAGE = 0.55, 0.6
 
+_DAY = 86_400_000
+_DAYS = {"day": 1, "week": 7, "weekend": 7, "month": 30, "year": 365}
+_COUNTS = ("a", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_CUES = {"yesterday", "ago", "last", "past"}
+_UNIT = "(day|weekend|week|month|year)s?"
+_COUNT = rf"(\d{{1,3}}|{'|'.join(_COUNTS)})"
+_MENTION = rf"\byesterday\b|\b{_COUNT} {_UNIT} ago\b|\b(?:last|past) (?:{_COUNT} )?{_UNIT}\b"
 
-class Match(NamedTuple):
+
+class Ranked(NamedTuple):
     score: float
     session: int
     event: int  # for a title: the session's row, negated
 
 
 class Ranking(NamedTuple):
-    matches: list[Match]
+    matches: list[Ranked]
     passage_starts: dict[int, int]  # for the events that were compared by meaning
     is_strong: bool
 
@@ -56,7 +64,7 @@ def rank(
     if vector:
         cosines.measure(store, vector, scope, words, [match.event for match in matches], depth)
         matches = choose(_Scorer(words, cosines, matches), depth)
-    if timely := when.sessions_meant(store, query.text):
+    if timely := _sessions_at_mentioned_time(store, query.text):
         favoured = (m._replace(score=m.score + _WHEN * (m.session in timely)) for m in matches)
         matches = sorted(favoured, reverse=True)
     if query.literal:
@@ -70,7 +78,7 @@ def rank(
 class _Scorer:
     """By words alone at first. Once there are cosines, it scores only what they cover."""
 
-    def __init__(self, words: WordScores, cosines: Cosines, by_words: list[Match]) -> None:
+    def __init__(self, words: WordScores, cosines: Cosines, by_words: list[Ranked]) -> None:
         self._words, self._cosines = words, cosines
         self._by_words = by_words
         self._tools = (
@@ -86,12 +94,12 @@ class _Scorer:
                 meaning = self._guess * score if cosine is None else cosine
                 self._messages[event] = meaning + _MESSAGE_WORDS * score
 
-    def events(self, count: int) -> list[Match]:
+    def events(self, count: int) -> list[Ranked]:
         hits = self._as_hits(self._messages, self._tools)
         best = nlargest(count, ((score, event) for event, score in hits.items() if event > 0))
-        return [Match(score, self._words.session_of(event), event) for score, event in best]
+        return [Ranked(score, self._words.session_of(event), event) for score, event in best]
 
-    def sessions(self, count: int) -> list[Match]:
+    def sessions(self, count: int) -> list[Ranked]:
         words = self._words
         messages, tools = words.best_of_each(self._messages), words.best_of_each(self._tools)
         totals = dict.fromkeys(messages.keys() | tools.keys(), 0.0)
@@ -111,11 +119,11 @@ class _Scorer:
             session for _, session in nlargest(count, zip(totals.values(), totals, strict=True))
         }
         hits = self._as_hits(words.within(self._messages, best), words.within(self._tools, best))
-        # The title is shown anyway, so any other hit tells more.
+        # The title is shown anyway, so any other hit is more useful.
         hits.update((-row, -1.0) for row in best if -row in hits)
         ascending = sorted(hits, key=hits.__getitem__, reverse=True)[::-1]  # of equals, the first
         shown = dict(zip(words.sessions_of(ascending), ascending, strict=True))
-        return sorted((Match(totals[row], row, shown[row]) for row in best), reverse=True)
+        return sorted((Ranked(totals[row], row, shown[row]) for row in best), reverse=True)
 
     def _add_meaning(self, totals: dict[int, float]) -> None:
         prompts, topics = self._cosines.prompts, self._cosines.topics
@@ -133,7 +141,7 @@ class _Scorer:
             )
 
     def _as_hits(self, messages: dict[int, float], tools: dict[int, float]) -> dict[int, float]:
-        """Events' scores on one scale. Of two that match equally, prose tells a person more."""
+        """Events' scores on one scale. Of two that match equally, prose is the more useful."""
         tool_weight = _TOOLS * (_MESSAGE_WORDS + self._guess)
         hits = {event: tool_weight * score for event, score in tools.items()}
         hits |= {event: self._message_weight * score for event, score in messages.items()}
@@ -144,12 +152,12 @@ class _Scorer:
 
 def _prefer_literal(
     store: Store,
-    matches: list[Match],
+    matches: list[Ranked],
     words: WordScores,
     literal: str,
     wanted: int,
     every_hit: bool,
-) -> list[Match]:
+) -> list[Ranked]:
     """The index knows `foo-bar` only as `foo bar`, so the text itself is looked at."""
     others = defaultdict(list)
     for event in () if every_hit else sorted(words.phrase):
@@ -161,8 +169,34 @@ def _prefer_literal(
             for text, event in events.texts(store, dict.fromkeys(suspects)):
                 checked += 1
                 if literal in text.lower():
-                    match = Match(match.score + _PHRASE, match.session, event)
+                    match = Ranked(match.score + _PHRASE, match.session, event)
                     found += 1
                     break
         raised.append(match)
     return sorted(raised, reverse=True)
+
+
+def _sessions_at_mentioned_time(store: Store, text: str) -> set[int]:
+    """The sessions that were going on at the time that the text mentions, if it does."""
+    text = text.lower()
+    match = not _CUES.isdisjoint(re.findall(r"\w+", text)) and re.search(_MENTION, text)
+    if not match:
+        return set()
+    if match[2]:
+        # People round: "two weeks ago" is within half a week or so.
+        middle, slack = _count(match[1]) * _DAYS[match[2]], max(1, _DAYS[match[2]] / 2)
+        oldest, newest = middle + slack, middle - slack
+    elif match[4]:
+        oldest, newest = (_count(match[3] or "a") + 0.5) * _DAYS[match[4]], 0
+    else:
+        oldest, newest = 2, 0
+
+    def counted_back_from(moment: int) -> set[int]:
+        return sessions.during(store, round(moment - oldest * _DAY), round(moment - newest * _DAY))
+
+    # After a break, "last week" is the last week of work.
+    return counted_back_from(times.now()) or counted_back_from(sessions.latest_time(store))
+
+
+def _count(word: str) -> int:
+    return int(word) if word.isdigit() else max(1, _COUNTS.index(word))

@@ -1,7 +1,5 @@
 """The few words of an event that show why it matched."""
 
-from typing import NamedTuple
-
 from recall.text import sanitise
 
 _WIDTH = 180
@@ -11,19 +9,9 @@ _PLACES_PER_STEM = 24
 Span = tuple[int, int]
 
 
-class Snippet(NamedTuple):
-    text: str
-    marks: list[Span]
-
-    def marked(self, opening: str = "«", closing: str = "»") -> str:
-        pieces, position = [], 0
-        for start, end in self.marks:
-            pieces += [self.text[position:start], opening, self.text[start:end], closing]
-            position = end
-        return "".join([*pieces, self.text[position:]])
-
-
-def make(text: str, stems: list[str], literal: str, passage_start: int | None) -> Snippet:
+def make(
+    text: str, stems: list[str], literal: str, passage_start: int | None
+) -> tuple[str, list[Span]]:
     """The stretch with the query as typed, or else with most of its words, or else the passage."""
     folded = _fold(text)
     centre = folded.find(_fold(literal)) if not literal.isalnum() else -1
@@ -37,7 +25,7 @@ def make(text: str, stems: list[str], literal: str, passage_start: int | None) -
     if len(flat) > _WIDTH:
         flat = flat[: max(flat.rfind(" ", 0, _WIDTH), _WIDTH - 20)]
     shown = f"{'…' if start else ''}{flat}{'…' if is_cut else ''}"
-    return Snippet(shown, find_marks(shown, stems))
+    return shown, find_marks(shown, stems)
 
 
 def find_marks(text: str, stems: list[str]) -> list[Span]:

@@ -5,14 +5,14 @@ import os
 from collections.abc import Callable
 from typing import NamedTuple
 
-from recall import __version__
 from recall.errors import PluginError, UsageError
 from recall.filters import source_name
-from recall.paths import bundled_path, config_path
+from recall.paths import bundled_path
 from recall.sources import stamps
-from recall.sources.manifest import Plugin, Reader
-from recall.store import source_state
+from recall.sources.manifest import LIBRARY, Plugin, Reader, parts_folder
 from recall.store.database import Store
+from recall.store.history import source_state
+from recall.version import __version__
 
 _CACHE = f"plugins:{__version__}:{len(Plugin._fields)}.{len(Reader._fields)}"
 
@@ -37,17 +37,19 @@ def is_bundled(plugin: Plugin) -> bool:
 
 
 def load(store: Store, describe: Callable[[str], Plugin]) -> Catalog:
-    cached = marshal.loads(source_state.recollect(store, _CACHE) or marshal.dumps({}))
+    cached = marshal.loads(source_state.cached(store, _CACHE) or marshal.dumps({}))
     seen = {
-        path: stamps.of_path(path) for path in map(config_path, ("config.toml", ".recallignore"))
+        path: stamps.of_path(path)
+        for path in map(store.caller.config_path, ("config.toml", ".recallignore"))
     }
+    seen[LIBRARY] = stamps.of_path(LIBRARY)
     bundled: list[int] = []
     manifests = {}
-    for folder in (bundled_path("plugins"), config_path("plugins")):
-        found = {path: stamps.of_path(path) for path in _lua_files(folder)}
-        seen |= {folder: stamps.of_path(folder), **found}
+    for folder in (bundled_path("plugins"), store.caller.config_path("plugins")):
+        seen[folder] = stamps.of_path(folder)
+        found = {path: _stamp(path, seen) for path in _lua_files(folder)}
         # Any plugin may build on a bundled one.
-        bundled = bundled or list(found.values())
+        bundled = bundled or [seen[LIBRARY], *found.values()]
         for path in found:
             stamp = hash((found[path], *bundled))
             if cached.get(path, (None,))[0] == stamp:
@@ -58,7 +60,7 @@ def load(store: Store, describe: Callable[[str], Plugin]) -> Catalog:
             except PluginError as error:
                 manifests[path] = (stamp, str(error))
     if manifests != cached and store.writable:
-        source_state.keep(store, _CACHE, marshal.dumps(manifests, 4))
+        source_state.set_cached(store, _CACHE, marshal.dumps(manifests, 4))
 
     broken = {path: what for path, (_, what) in manifests.items() if isinstance(what, str)}
     sound = [Plugin.from_plain(what) for path, (_, what) in manifests.items() if path not in broken]
@@ -90,8 +92,16 @@ def _choose(store: Store, sound: list[Plugin]) -> tuple[list[Plugin], list[Plugi
     )
 
 
+def _stamp(path: str, seen: dict[str, int]) -> int:
+    """One stamp for a plugin and its parts, each of which is added to `seen`."""
+    folder = parts_folder(path)
+    paths = [path, folder, *_lua_files(folder)] if os.path.isdir(folder) else [path]
+    seen |= {name: stamps.of_path(name) for name in paths}
+    return hash(tuple(seen[name] for name in paths))
+
+
 def _lua_files(folder: str) -> list[str]:
-    names = os.listdir(folder) if os.path.isdir(folder) else []
+    names = os.listdir(folder) if os.path.isdir(folder) and os.access(folder, os.R_OK) else []
     return [
         os.path.join(folder, name)
         for name in sorted(names)

@@ -1,11 +1,14 @@
-"""What a look at a reader's files hands to the indexer."""
+"""What a scan of a reader's files hands to the indexer."""
 
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
+from recall.caller import Caller
 from recall.sources.manifest import Plugin, Reader
-from recall.store.incoming import Batch, UnitName
-from recall.store.units import Unit
+from recall.store.history.incoming import Batch, UnitName
+from recall.store.history.units import Unit
+
+NOT_UTF8 = "not UTF-8, so some characters were replaced"
 
 
 class Job(NamedTuple):
@@ -17,7 +20,7 @@ class Job(NamedTuple):
     stamp: str
     size: int
     cursor: bytes | None
-    depends: str | None = None  # what the reading up to the cursor rested on
+    depends: str | None = None  # what the reading up to the cursor depended on
     projects: Sequence[str] = ()
     is_redacted: bool = True  # False only for a reading that is not stored
 
@@ -33,9 +36,10 @@ class Job(NamedTuple):
         )  # fmt: skip
 
 
-class Look(NamedTuple):
-    """How hard to look at one reader."""
+class Scan(NamedTuple):
+    """One look at a reader's files, and how thorough it is."""
 
+    caller: Caller
     plugin: Plugin
     number: int
     projects: Sequence[str] = ()
@@ -57,7 +61,7 @@ class Look(NamedTuple):
 
     def is_due(self, unit: Unit) -> bool:
         """Whether it is to be read even if it has not changed."""
-        return self.must_restart(unit) or unit.stamp is None or (self.retry and unit.troubled)
+        return self.must_restart(unit) or unit.stamp is None or (self.retry and unit.has_failed)
 
 
 class Changes:

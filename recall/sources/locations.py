@@ -1,14 +1,16 @@
 """Where a plugin's readers look on this machine."""
 
+import json
 import os
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from recall.paths import data_path
+from recall.caller import Caller
 from recall.sources.manifest import PROJECT, STORE, Plugin, Reader
-from recall.store import source_state
 from recall.store.database import Store
+from recall.store.history import source_state
 
 # Ends an added location that is not laid out like the agent's folder: its files may be anywhere.
 ANYWHERE = "/**"
@@ -24,6 +26,7 @@ class Root(NamedTuple):
 class Places(NamedTuple):
     """What a plugin's roots are filled in with."""
 
+    caller: Caller
     own: bool  # whether the places that the plugin itself names count
     added: Sequence[str]
     projects: Sequence[str] = ()
@@ -33,39 +36,39 @@ def variables(plugin: Plugin) -> list[str]:
     return re.findall(_VARIABLE, " ".join(plugin.homes + plugin.home_lists))
 
 
-def named_by_variables(plugin: Plugin) -> list[str]:
-    found = [_expand(home) for home in plugin.homes if "$" in home]
-    lists = [_expand(path) for path in plugin.home_lists if "$" in path]
+def named_by_variables(caller: Caller, plugin: Plugin) -> list[str]:
+    found = [_expand(caller, home) for home in plugin.homes if "$" in home]
+    lists = [_expand(caller, path) for path in plugin.home_lists if "$" in path]
     return [home for home in found if home] + _listed_homes(plugin, lists)
 
 
 def remember_variables(store: Store, plugin: Plugin) -> None:
     """Keep the places that variables name now: MCP clients start recall without them."""
     if _uses_own_places(store, plugin):
-        for place in named_by_variables(plugin):
+        for place in named_by_variables(store.caller, plugin):
             if place not in source_state.locations(store, plugin.id):
                 source_state.add_location(store, plugin.id, place)
 
 
-def home_lists(plugin: Plugin) -> list[str]:
-    return [path for path in map(_expand, plugin.home_lists) if path]
+def home_lists(caller: Caller, plugin: Plugin) -> list[str]:
+    return [path for typed in plugin.home_lists if (path := _expand(caller, typed))]
 
 
 def places(store: Store, plugin: Plugin, projects: Sequence[str]) -> Places:
     own = _uses_own_places(store, plugin)
-    return Places(own, source_state.locations(store, plugin.id), projects)
+    return Places(store.caller, own, source_state.locations(store, plugin.id), projects)
 
 
 def roots(plugin: Plugin, reader: Reader, places: Places) -> list[Root]:
-    homes, found = [], []
+    caller, homes, found = places.caller, [], []
     if places.own:
-        homes = [os.path.expanduser(home) for home in plugin.homes if "$" not in home]
-        homes += _listed_homes(plugin, home_lists(plugin))
-    for root in map(os.path.expanduser, reader.roots if places.own else ()):
+        homes = [caller.expand_home(home) for home in plugin.homes if "$" not in home]
+        homes += _listed_homes(plugin, home_lists(caller, plugin))
+    for root in map(caller.expand_home, reader.roots if places.own else ()):
         if root.startswith(PROJECT):
             found += [Root(_join(p, root[len(PROJECT) :]), p, True) for p in places.projects]
         elif root.startswith(STORE):
-            found.append(Root(_join(data_path(), root[len(STORE) :]), data_path()))
+            found.append(Root(_join(caller.data_path(), root[len(STORE) :]), caller.data_path()))
         elif os.path.isabs(root):
             found.append(Root(root, root))
     for place in places.added:
@@ -105,8 +108,6 @@ def _roots_in_part(plugin: Plugin, reader: Reader, path: str) -> list[Root]:
 
 def _root_through(path: str, root: str) -> Root | None:
     """What is left of a root, if the path leads some way along it."""
-    from fnmatch import fnmatchcase
-
     names, steps = path.split("/"), root.split("/")
     for start in range(len(names) - 1, 1, -1):
         if names[start] == steps[0] and all(map(fnmatchcase, names[start:], steps)):
@@ -119,18 +120,16 @@ def _uses_own_places(store: Store, plugin: Plugin) -> bool:
     return not plugin.opt_in or source_state.switches(store).get(plugin.id, False)
 
 
-def _expand(place: str) -> str:
+def _expand(caller: Caller, place: str) -> str:
     """Empty unless each variable in it is set."""
-    if not all(map(os.environ.get, re.findall(_VARIABLE, place))):
+    if not all(map(caller.environment.get, re.findall(_VARIABLE, place))):
         return ""
-    return os.path.abspath(os.path.expanduser(os.path.expandvars(place)))
+    return caller.absolute(re.sub(_VARIABLE, lambda name: caller.environment[name[1]], place))
 
 
 def _listed_homes(plugin: Plugin, lists: list[str]) -> list[str]:
     homes = []
     for path in filter(os.path.isfile, lists):
-        import json
-
         try:
             with open(path, "rb") as file:
                 values = [json.load(file)]

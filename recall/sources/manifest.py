@@ -1,10 +1,18 @@
 """What a plugin says about itself, in a form that needs no Lua to read."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from recall.paths import PACKAGE_DIR
+
+LIBRARY = f"{PACKAGE_DIR}/worker/library.lua"
 ID_PATTERN = r"[A-Za-z0-9][\w.-]{0,63}"
 PROJECT = "{project}"  # in a root: each folder that an agent has worked in
 STORE = "{store}"  # in a root: recall's data folder
+
+
+def parts_folder(plugin_path: str) -> str:
+    return plugin_path.removesuffix(".lua")
 
 
 class Reader(NamedTuple):
@@ -23,10 +31,10 @@ class Reader(NamedTuple):
     is_dormant: bool  # no agent writes this format any more, so queries do not watch its files
     tables: list[str]
     # SQL, for a database that holds many units.
-    keys: str | None
-    stamp: str | None
-    changed: list[str]
-    related: str | None
+    keys: str | None = None
+    stamp: str | None = None
+    changed: Sequence[str] = ()
+    related: str | None = None
 
     @property
     def reads_database(self) -> bool:
@@ -36,13 +44,14 @@ class Reader(NamedTuple):
 class Plugin(NamedTuple):
     id: str
     path: str
-    digest: str  # of its text: a changed plugin reads its sources again
+    digest: str  # of its versions or text: when it changes, the sources are read again
+    parts: list[str]  # the files that it loaded with `recall.part`
     homes: list[str]
     readers: list[Reader]
     resume: str | None
     description: str
     opt_in: bool
-    yields_to: str | None  # the source that keeps a session of which both tell
+    yields_to: str | None  # the source that keeps a session which both hold
     home_lists: list[str]  # JSON files that name further homes
     home_route: str  # where in those files
 

@@ -2,10 +2,14 @@
 
 import os
 import time
+from collections.abc import Sequence
 
 MISSING = 0
 # File times tick coarsely: what changed this recently could change again unnoticed.
 _UNSETTLED_NS = 20_000_000
+
+# Among what a unit depends on: it looked for its project among the known ones, in vain.
+PROJECTS = "{projects}"
 
 
 def of_status(status: os.stat_result) -> int:
@@ -38,3 +42,9 @@ def settled(path: str) -> int:
 
 def is_settled(status: os.stat_result) -> bool:
     return abs(time.time_ns() - status.st_ctime_ns) > _UNSETTLED_NS
+
+
+def stamp_of_projects(projects: Sequence[str]) -> int:
+    import zlib
+
+    return zlib.crc32("\0".join(projects).encode(errors="replace"))

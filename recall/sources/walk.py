@@ -1,18 +1,22 @@
-"""Finding a reader's files, and noting all whose change could alter that list."""
+"""Finding a reader's files or repositories, and noting all whose change could alter that list."""
 
 import os
 import re
 import stat
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase, translate
 from typing import NamedTuple
 
+from recall.caller import Caller
 from recall.paths import is_within
+from recall.projects import find_repository, git_dir
 from recall.sources import stamps
 from recall.sources.locations import Root
 from recall.sources.manifest import Reader
 
 _SKIPPED_FOLDERS = (".git", "node_modules", "vendor")
+
+_FOLDERS_DOWN = 2
 
 
 class Found(NamedTuple):
@@ -99,7 +103,7 @@ class Walk:
                 for entry in entries
                 if (
                     not self._is_skipped(entry.name)
-                    if _is_folder(entry)
+                    if (os.path.isdir(entry) if entry.is_symlink() else entry.is_dir())
                     else self._is_wanted(entry.name)
                 )
             ]
@@ -123,8 +127,34 @@ def _escapes(path: str, root: Root) -> bool:
     return not (is_same_kind or is_within(target, os.path.realpath(root.home)))
 
 
-def _is_folder(entry: os.DirEntry[str]) -> bool:
-    try:
-        return entry.is_dir()
-    except OSError:
-        return False  # a loop of links
+def repositories(caller: Caller, roots: list[Root], watched: dict[str, int]) -> list[Found]:
+    """The repository around each root or, in a folder that the user added, those below it."""
+    found: dict[str, Found] = {}
+    for root in roots:
+        around = find_repository(caller, root.home)
+        depth = 0 if root.is_in_project else _FOLDERS_DOWN
+        for folder in [around] if around else _below(root.home, depth, watched):
+            if folder not in found:
+                marks = {path: stamps.settled(path) for path in _ref_paths(git_dir(folder))}
+                watched |= marks
+                found[folder] = Found(folder, folder, hash(tuple(marks.values())), 0, 0)
+    return list(found.values())
+
+
+def _below(folder: str, depth: int, watched: dict[str, int]) -> Iterator[str]:
+    if os.path.exists(f"{git_dir(folder)}/HEAD") and os.path.isdir(f"{git_dir(folder)}/objects"):
+        yield folder
+    elif depth and os.path.isdir(folder) and os.access(folder, os.R_OK):
+        watched[folder] = stamps.of_path(folder)
+        for name in sorted(os.listdir(folder)):
+            if not name.startswith(".") and os.path.isdir(f"{folder}/{name}"):
+                yield from _below(f"{folder}/{name}", depth - 1, watched)
+    else:
+        marker = first_missing(f"{folder}/.git")
+        watched[marker] = stamps.of_path(marker)
+
+
+def _ref_paths(place: str) -> list[str]:
+    """Git moves a branch by renaming a file, which shows in the folder's time."""
+    folders = [folder for folder, _, _ in os.walk(f"{place}/refs/heads")]
+    return [f"{place}/{name}" for name in ("HEAD", "packed-refs", "reftable")] + sorted(folders)

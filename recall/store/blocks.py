@@ -3,7 +3,7 @@
 import apsw
 
 from recall.compression import zstd
-from recall.store.connection import value
+from recall.store.connection import Database
 
 _CACHED_BLOCKS = 16
 _LARGEST_BLOCK = 512 << 20  # beyond what any reader can hand over, so a sign of damage
@@ -28,14 +28,14 @@ def unpack(block: int, packed: bytes) -> bytes:
 
 
 class BlockReader:
-    def __init__(self, history: apsw.Connection) -> None:
+    def __init__(self, history: Database) -> None:
         self._history = history
         self._recent: dict[int, bytes] = {}
 
     def whole(self, block: int) -> bytes:
         data = self._recent.pop(block, None)
         if data is None:
-            packed = value(self._history, "SELECT data FROM blocks WHERE id = ?", (block,))
+            packed = self._history.value("SELECT data FROM blocks WHERE id = ?", (block,))
             # None: purged since the caller read the event.
             data = b"" if packed is None else unpack(block, packed)
             if len(self._recent) >= _CACHED_BLOCKS:
@@ -53,7 +53,7 @@ class BlockReader:
 class BlockWriter:
     """Fills one session's blocks. A text lies in one block, however long it is."""
 
-    def __init__(self, history: apsw.Connection, session: int, block_size: int) -> None:
+    def __init__(self, history: Database, session: int, block_size: int) -> None:
         self._history = history
         self._session = session
         self._block_size = block_size

@@ -8,8 +8,8 @@ from typing import Any
 
 import apsw
 
-from recall.errors import BusyError, RecallError
-from recall.paths import data_path, open_private
+from recall.errors import BusyError, RecallError, StoreError
+from recall.paths import open_private
 
 _BUSY_SECONDS = 30
 DAMAGE = (apsw.CorruptError, apsw.NotADBError)
@@ -40,58 +40,79 @@ def create_private(path: str) -> None:
         os.close(open_private(path, os.O_CREAT | os.O_EXCL))
 
 
-def connect(path: str, writable: bool) -> apsw.Connection:
+class Database(apsw.Connection):
+    """A connection to one of recall's own files."""
+
+    def rows(self, sql: str, values: Any = None) -> list[Any]:
+        return self.execute(sql, values).fetchall()
+
+    def column(self, sql: str, values: Any = None) -> list[Any]:
+        return [row[0] for row in self.execute(sql, values)]
+
+    def value(self, sql: str, values: Any = None) -> Any:
+        found = self.rows(sql, values)
+        return found[0][0] if found else None
+
+    def insert(self, table: str, names: list[str], new_rows: list[Any]) -> None:
+        places = ", ".join("?" for _ in names)
+        self.executemany(f"INSERT INTO {table} ({', '.join(names)}) VALUES ({places})", new_rows)
+
+    def get_meta(self, key: str) -> Any:
+        return self.value("SELECT value FROM meta WHERE key = ?", (key,))
+
+    def set_meta(self, key: str, new: str | int | bytes | None) -> None:
+        self.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, new))
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Take the write lock up front: upgrading a read lock fails without waiting."""
+        self.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.execute("COMMIT")
+        finally:
+            if self.in_transaction:
+                self.execute("ROLLBACK")
+
+    def enable_wal(self) -> None:
+        """Switch to WAL. The switch ignores the busy timeout, so it is retried here."""
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while True:
+            try:
+                self.execute("PRAGMA journal_mode = WAL").fetchall()
+                return
+            except apsw.BusyError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    def prepare_for_writing(self) -> None:
+        # In WAL mode a power cut can lose the last commit but not damage the file, and what was
+        # lost is read again because its read position went with it.
+        self.execute("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 0").fetchall()
+
+    def version_of(self, path: str, application_id: int) -> int:
+        """The file's version; 0 if it is empty. Refuses another program's."""
+        application, version, tables = self.execute(
+            "SELECT a.*, v.*, (SELECT count(*) FROM sqlite_schema)"
+            " FROM pragma_application_id a, pragma_user_version v"
+        ).get
+        if application != application_id and (application or tables):
+            raise StoreError(
+                f"{path} belongs to another program, and is untouched. "
+                "Set RECALL_HOME to give recall a folder of its own."
+            )
+        return int(version)
+
+
+def connect(path: str, writable: bool) -> Database:
     access = apsw.SQLITE_OPEN_READWRITE if writable else apsw.SQLITE_OPEN_READONLY
     name = uri(path, "mode=rw") if writable else reading_uri(path, can_write_beside=False)
-    db = apsw.Connection(name, access | apsw.SQLITE_OPEN_URI)
+    db = Database(name, access | apsw.SQLITE_OPEN_URI)
     db.set_busy_timeout(_BUSY_SECONDS * 1000)
     # Sorting must not spill history into the shared temporary folder.
     db.execute("PRAGMA temp_store = MEMORY")
     return db
-
-
-def prepare_for_writing(db: apsw.Connection) -> None:
-    # In WAL mode a power cut can lose the last commit but not damage the file, and what was
-    # lost is read again because its read position went with it.
-    db.execute("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 0").fetchall()
-
-
-def enable_wal(db: apsw.Connection) -> None:
-    """Switch to WAL. The switch ignores the busy timeout, so it is retried here."""
-    deadline = time.monotonic() + _BUSY_SECONDS
-    while True:
-        try:
-            db.execute("PRAGMA journal_mode = WAL").fetchall()
-            return
-        except apsw.BusyError:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
-
-
-@contextmanager
-def transaction(db: apsw.Connection) -> Iterator[None]:
-    """Take the write lock up front: upgrading a read lock fails without waiting."""
-    db.execute("BEGIN IMMEDIATE")
-    try:
-        yield
-        db.execute("COMMIT")
-    finally:
-        if db.in_transaction:
-            db.execute("ROLLBACK")
-
-
-def rows(db: apsw.Connection, sql: str, values: Any = None) -> list[Any]:
-    return db.execute(sql, values).fetchall()
-
-
-def column(db: apsw.Connection, sql: str, values: Any = None) -> list[Any]:
-    return [row[0] for row in db.execute(sql, values)]
-
-
-def value(db: apsw.Connection, sql: str, values: Any = None) -> Any:
-    found = rows(db, sql, values)
-    return found[0][0] if found else None
 
 
 def number_list(numbers: Any) -> str:
@@ -99,22 +120,13 @@ def number_list(numbers: Any) -> str:
     return f"[{','.join(map(str, numbers))}]"
 
 
-def get_meta(db: apsw.Connection, key: str) -> Any:
-    return value(db, "SELECT value FROM meta WHERE key = ?", (key,))
-
-
-def set_meta(db: apsw.Connection, key: str, new: str | int | bytes | None) -> None:
-    db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, new))
-
-
-def explain(error: apsw.Error) -> RecallError:
-    folder = data_path()
+def explain(error: apsw.Error, folder: str) -> RecallError:
     if isinstance(error, DAMAGE):
-        return RecallError(f"a database in {folder} is damaged. Run `recall doctor --fix`.")
+        return StoreError(f"a database in {folder} is damaged. Run `recall doctor --fix`.")
     if isinstance(error, apsw.BusyError):
         return BusyError("another recall process kept the store busy for too long. Try again.")
     if isinstance(error, apsw.FullError | apsw.IOError):
-        return RecallError(
+        return StoreError(
             f"cannot write to {folder} ({error}). Free some disk space; nothing stored was lost."
         )
-    return RecallError(f"cannot use the store in {folder} ({error}). Run `recall doctor`.")
+    return StoreError(f"cannot use the store in {folder} ({error}). Run `recall doctor`.")

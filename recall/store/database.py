@@ -1,99 +1,132 @@
 """The open store: history.db, and search.db beside it."""
 
 import os
-from types import TracebackType
-from typing import Self
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import apsw
 
-from recall.errors import RecallError
-from recall.paths import data_path, open_private
-from recall.store import connection, history_schema, search_schema
+from recall import locks
+from recall.caller import Caller, Observer
+from recall.errors import StoreError
+from recall.paths import open_private
+from recall.results import Session
+from recall.store import blocks, connection, search_schema
 from recall.store.blocks import BlockReader
+from recall.store.connection import DAMAGE, Database
 
 
 class Store:
-    """For one thread and one piece of work: opening takes about a millisecond."""
+    """For one thread and one piece of work. Only `Recall` opens it, which takes a millisecond."""
 
-    def __init__(self) -> None:
-        self._search: apsw.Connection | None = None
-        self.history_path = data_path("history.db")
-        self.search_path = data_path("search.db")
-        try:
-            self._open_history()
-            self.blocks = BlockReader(self.history)
-            self._bring_up_to_date()
-        except apsw.Error as error:
-            raise connection.explain(error) from error
+    def __init__(self, caller: Caller, observer: Observer) -> None:
+        self.caller = caller
+        self.observer = observer
+        self.notices: list[str] = []
+        self.is_writing = False  # it holds the index lock
+        self.public_sessions: dict[int, Session] = {}
+        self._search: Database | None = None
+        self.history_path = caller.data_path("history.db")
+        self.search_path = caller.data_path("search.db")
+        self._open_history()
+        self.blocks = BlockReader(self.history)
 
     def _open_history(self) -> None:
         try:
             connection.create_private(self.history_path)
             # Asked by trying, since an agent's sandbox refuses what the permissions allow.
-            os.close(open_private(data_path("index.lock"), os.O_RDWR | os.O_CREAT))
-            self.writable = os.access(data_path(), os.W_OK) and os.access(
+            os.close(open_private(self.caller.data_path("index.lock"), os.O_RDWR | os.O_CREAT))
+            self.writable = os.access(self.caller.data_path(), os.W_OK) and os.access(
                 self.history_path, os.W_OK
             )
         except OSError:
             self.writable = False
         if not os.path.exists(self.history_path):
-            raise RecallError(
-                f"cannot create the store in {data_path()}. "
+            raise StoreError(
+                f"cannot create the store in {self.caller.data_path()}. "
                 "Make that folder writable, or set RECALL_HOME to another."
             )
         self.history = connection.connect(self.history_path, self.writable)
 
-    def _bring_up_to_date(self) -> None:
-        """Nothing reads an older format, or text that newer redaction rules have not seen."""
-        if history_schema.version_of(self.history, self.history_path) < history_schema.VERSION:
-            self.require_writable("needs an upgrade but is")
-            history_schema.migrate(self.history)
-        if self.writable:
-            connection.prepare_for_writing(self.history)
-        if connection.get_meta(self.history, "redaction") < history_schema.REDACTION_VERSION:
-            self.require_writable("needs an upgrade but is")
-            from recall.insights import forgetting
-            from recall.store import scrubbing
+    def notice(self, message: str) -> None:
+        self.notices.append(message)
+        self.observer.notice(message)
 
-            forgetting.adopt_built_in_rules(self)
-            scrubbing.adopt_built_in_rules(self)
+    @contextmanager
+    def writing(self, wait: float = locks.FOREVER) -> Iterator[None]:
+        """Hold the index lock, which all that adds to or alters stored history needs."""
+        self.require_writable()
+        with locks.hold(self.caller, "index", wait):
+            self.is_writing = True
+            try:
+                yield
+            finally:
+                self.is_writing = False
+
+    @property
+    def epoch(self) -> str:
+        """Changes whenever stored text is removed or altered."""
+        return str(self.history.get_meta("epoch"))
+
+    def is_index_in_epoch(self, begun_in: str | None = None) -> bool:
+        """Whether search.db is of the present epoch, and so is work that was `begun_in` one."""
+        epoch = self.epoch
+        return self.search.get_meta("epoch") == epoch and begun_in in (None, epoch)
 
     def require_writable(self, state: str = "is") -> None:
         if not self.writable:
-            raise RecallError(
-                f"the store in {data_path()} {state} read-only here. "
+            raise StoreError(
+                f"the store in {self.caller.data_path()} {state} read-only here. "
                 "Run recall where it can be written."
             )
 
     @property
-    def search(self) -> apsw.Connection:
+    def search(self) -> Database:
         """search.db, with history.db attached for reading."""
         if self._search is None:
             self._search = search_schema.open_search(
-                self.search_path, self.history_path, self.writable
+                self.caller, self.search_path, self.history_path, self.writable
             )
         return self._search
 
     def discard_search(self) -> None:
         """Delete search.db. It comes back from history.db on next use."""
-        self._close_search()
+        self.close_search()
         search_schema.delete_files(self.search_path)
 
-    def _close_search(self) -> None:
+    def close_search(self) -> None:
         if self._search is not None:
             self._search.close()
             self._search = None
 
     def close(self) -> None:
-        self._close_search()
+        self.close_search()
         self.history.close()
 
-    def __enter__(self) -> Self:
-        return self
 
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        self.close()
-        if isinstance(error, apsw.Error):
-            raise connection.explain(error) from error
+def history_damage(store: Store) -> str | None:
+    def check() -> None:
+        _check_pages(store.history)
+        for block, packed in store.history.execute("SELECT id, data FROM blocks"):
+            blocks.unpack(block, packed)
+
+    return _damage(check)
+
+
+def search_damage(store: Store) -> str | None:
+    return _damage(lambda: _check_pages(store.search))
+
+
+def _check_pages(db: Database) -> None:
+    verdict = db.value("PRAGMA main.integrity_check(1)")
+    if verdict != "ok":
+        raise apsw.CorruptError(verdict)
+
+
+def _damage(check: Callable[[], None]) -> str | None:
+    try:
+        check()
+    # A damaged schema or full-text header shows as a plain SQL error.
+    except (*DAMAGE, apsw.SQLError) as error:
+        return " ".join(str(error).split())
+    return None

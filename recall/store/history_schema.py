@@ -2,10 +2,8 @@
 
 import os
 
-import apsw
-
-from recall.errors import RecallError
-from recall.store.connection import enable_wal, set_meta, transaction, value
+from recall.errors import StoreError
+from recall.store.connection import Database
 
 APPLICATION_ID = 0x52434C48  # "RCLH"
 
@@ -18,6 +16,17 @@ IMPORTED = -1  # as units.reader: it was read by another store, and is never loo
 LIVE = 0
 SUPERSEDED = 1  # no longer in its source; still shown and searched
 REPLACED = 2  # came from a fallback reader, and a better one has since read the session
+
+# Conditions on an event `e`. docs/architecture.md has the table of states.
+IS_LIVE = f"e.standing = {LIVE}"
+NOT_REPLACED = f"e.standing != {REPLACED}"  # it is part of its own session
+IS_HIDDEN = f"e.shadowed OR e.standing = {REPLACED}"  # spelled as in the index `events_hidden`
+IS_VISIBLE = f"NOT ({IS_HIDDEN})"  # it counts when looking across sessions
+IS_INHERITED = "(e.copied OR e.shadowed)"
+
+# The actions of a file record `c` that change the file.
+CHANGING = ("write", "edit", "diff", "patch", "delete")
+IS_CHANGING = f"c.action IN {CHANGING}"
 
 _FIRST_LAYOUT = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
@@ -134,7 +143,7 @@ CREATE INDEX file_moves ON file_changes (event) WHERE instr(details, '"to":');
 
 CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE);
 
--- What must not be stored again, as hashes. See marks.py.
+-- What must not be stored again, as hashes. See exclusions.py.
 CREATE TABLE purged (mark INTEGER PRIMARY KEY);
 
 -- Units of which something was kept out. They are read again when .recallignore changes.
@@ -149,38 +158,30 @@ _STEPS = (_FIRST_LAYOUT,)
 VERSION = len(_STEPS)
 
 
-def version_of(db: apsw.Connection, path: str) -> int:
+def version_of(db: Database, path: str) -> int:
     """The format version; 0 for an empty file. Refuses what this recall must not touch."""
-    application, version, tables = db.execute(
-        "SELECT a.*, v.*, (SELECT count(*) FROM sqlite_schema)"
-        " FROM pragma_application_id a, pragma_user_version v"
-    ).get
-    if application != APPLICATION_ID and (application or tables):
-        raise RecallError(
-            f"{path} belongs to another program, and is untouched. "
-            "Set RECALL_HOME to give recall a folder of its own."
-        )
+    version = db.version_of(path, APPLICATION_ID)
     if version > VERSION:
-        raise RecallError(
+        raise StoreError(
             f"{path} was written by a newer recall (format {version}; this one reads {VERSION}), "
             "and is untouched. Upgrade recall."
         )
-    return int(version)
+    return version
 
 
-def migrate(db: apsw.Connection) -> None:
-    enable_wal(db)
-    with transaction(db):
+def migrate(db: Database) -> None:
+    db.enable_wal()
+    with db.transaction():
         # Asked again under the lock: another process may have got here first.
-        version = value(db, "PRAGMA user_version")
+        version = db.value("PRAGMA user_version")
         for step in _STEPS[version:]:
             db.execute(step)
         if version == 0:
             start_epoch(db)
-            set_meta(db, "redaction", REDACTION_VERSION)
+            db.set_meta("redaction", REDACTION_VERSION)
         db.execute(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}")
 
 
-def start_epoch(db: apsw.Connection) -> None:
+def start_epoch(db: Database) -> None:
     """Declare that stored text was removed or altered, so that search.db is derived afresh."""
-    set_meta(db, "epoch", os.urandom(8).hex())
+    db.set_meta("epoch", os.urandom(8).hex())

@@ -6,8 +6,10 @@ from contextlib import suppress
 import apsw
 
 from recall import locks
-from recall.errors import RecallError
-from recall.store import activity_schema, connection
+from recall.caller import Caller
+from recall.errors import StoreError
+from recall.store import connection
+from recall.store.connection import Database
 
 _APPLICATION_ID = 0x52434C53  # "RCLS"
 _LAYOUT_VERSION = 2
@@ -53,59 +55,72 @@ CREATE TABLE topics (session INTEGER PRIMARY KEY, vector BLOB NOT NULL);
 CREATE TABLE columns (name TEXT, chunk INTEGER, data BLOB NOT NULL, UNIQUE (name, chunk));
 """
 
+# The tables that `errors` and `symbols` fill when first asked.
+DERIVED_COLUMNS = {
+    # The result of each shell command, and each failure of another tool.
+    "runs": """(
+        event INTEGER PRIMARY KEY,
+        call INTEGER,                 -- the row of its call
+        command INTEGER NOT NULL,     -- a hash of the project and of the programs that it ran
+        problem INTEGER,              -- a hash that repeats share; NULL if it passed
+        kind TEXT,
+        message TEXT
+    )""",
+    # What one file record defines: a line of `name kind line` for each.
+    "definitions": """(
+        event INTEGER NOT NULL,
+        ordinal INTEGER NOT NULL,
+        names TEXT NOT NULL,
+        UNIQUE (event, ordinal)
+    )""",
+}
+DERIVED_INDEXES = {
+    "runs": ("runs_by_command ON runs (command)", "failures ON runs (problem) WHERE problem")
+}
 
-def open_search(path: str, history_path: str, writable: bool) -> apsw.Connection:
+_DERIVED_TABLES = "".join(
+    f"CREATE TABLE {name} {columns};" for name, columns in DERIVED_COLUMNS.items()
+) + "".join(f"CREATE INDEX {index};" for indexes in DERIVED_INDEXES.values() for index in indexes)
+CLEAR_DERIVED = "".join(f"DELETE FROM {name};" for name in DERIVED_COLUMNS)
+
+
+def open_search(caller: Caller, path: str, history_path: str, writable: bool) -> Database:
     db = _open_if_current(path, writable)
     if db is None:
         if not writable:
-            raise RecallError(
+            raise StoreError(
                 f"{path} must be rebuilt but is read-only here. "
                 "Run `recall index` where it can be written."
             )
-        with locks.hold("layout"):
+        with locks.hold(caller, "layout"):
             db = _open_if_current(path, writable) or _create(path)
     if writable:
-        connection.prepare_for_writing(db)
+        db.prepare_for_writing()
     db.execute("ATTACH ? AS history", (connection.reading_uri(history_path, writable),))
     return db
 
 
-def _open_if_current(path: str, writable: bool) -> apsw.Connection | None:
-    try:
+def _open_if_current(path: str, writable: bool) -> Database | None:
+    with suppress(apsw.CantOpenError, *connection.DAMAGE):
         db = connection.connect(path, writable)
-        application, version = db.execute(
-            "SELECT a.*, v.* FROM pragma_application_id a, pragma_user_version v"
-        ).get
-    except (apsw.CantOpenError, *connection.DAMAGE):
-        return None
-    if (application, version) == (_APPLICATION_ID, _LAYOUT_VERSION):
-        return db
-    is_foreign = application != _APPLICATION_ID and connection.value(
-        db,
-        "SELECT count(*) FROM sqlite_schema, pragma_application_id WHERE application_id != ?",
-        (_APPLICATION_ID,),
-    )
-    db.close()
-    if is_foreign:
-        raise RecallError(
-            f"{path} belongs to another program, and is untouched. "
-            "Set RECALL_HOME to give recall a folder of its own."
-        )
+        if db.version_of(path, _APPLICATION_ID) == _LAYOUT_VERSION:
+            return db
+        db.close()
     return None
 
 
-def _create(path: str) -> apsw.Connection:
+def _create(path: str) -> Database:
     """Built under another name, so that no process ever opens a half-made one."""
     draft = f"{path}.new"
     delete_files(draft)
     connection.create_private(draft)
     db = connection.connect(draft, writable=True)
     db.execute("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA synchronous = OFF")
-    with connection.transaction(db):
-        db.execute(KEYWORD_TABLES + _OTHER_TABLES + activity_schema.TABLES)
+    with db.transaction():
+        db.execute(KEYWORD_TABLES + _OTHER_TABLES + _DERIVED_TABLES)
         db.pragma("application_id", _APPLICATION_ID)
         db.pragma("user_version", _LAYOUT_VERSION)
-    connection.enable_wal(db)
+    db.enable_wal()
     db.close()
     delete_files(path)
     os.rename(draft, path)

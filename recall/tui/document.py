@@ -5,11 +5,11 @@ from itertools import islice
 
 from textual.strip import Strip
 
+from recall.api.reading import Recall
 from recall.errors import RecallError
-from recall.records import MESSAGE_TYPES, Event, Session
-from recall.search.unfinished import Terms
-from recall.store import events
-from recall.store.database import Store
+from recall.records import MESSAGES
+from recall.results import Event, Session
+from recall.search.spelling import Terms
 from recall.tui.lines import line, wrapped
 
 Place = tuple[int, int]  # an event's position in the session, and one of its lines
@@ -20,11 +20,13 @@ _EVENTS_READ_TOGETHER = 32
 
 
 class Document:
-    def __init__(self, session: Session, terms: Terms, width: int, height: int) -> None:
+    def __init__(
+        self, history: Recall, session: Session, terms: Terms, width: int, height: int
+    ) -> None:
+        self.history = history
         self.session = session
         self.terms = terms
-        with Store() as store:
-            self.headings = events.headings(store, session.row)
+        self.headings = history.browsing.headings(session)
         if not self.headings:
             raise RecallError(f"{session.id} has just been purged.")
         self.width, self.height = max(width, _NARROWEST), max(height, 1)
@@ -51,8 +53,7 @@ class Document:
         if row not in self._events:
             start = index - index % _EVENTS_READ_TOGETHER
             near = self.headings[start : start + _EVENTS_READ_TOGETHER]
-            with Store() as store:
-                self._events |= events.by_rows(store, (heading.row for heading in near))
+            self._events |= self.history.browsing.events(near)
         return self._events.get(row)
 
     def lines(self, index: int) -> list[Strip]:
@@ -62,18 +63,21 @@ class Document:
 
             try:
                 event = self.event(index)
-                with Store() as store:
-                    body = render(store, event, self.width, key[1]) if event else [line()]
+                body = (
+                    render(self.history, self.headings[index], event, self.width, key[1])
+                    if event
+                    else [line()]
+                )
             except RecallError as error:
                 body = wrapped(str(error), self.width, "red")
             pair = self.headings[index : index + 2]
-            has_gap = len(pair) == 2 and any(heading.type in MESSAGE_TYPES for heading in pair)
-            self._laid_out[key] = body + [line()] * has_gap
+            has_gap = len(pair) == 2 and any(heading in MESSAGES for heading in pair)
+            self._laid_out[key] = [*body, line()] if has_gap else body
         return self._laid_out[key]
 
     def _is_open(self, index: int) -> bool:
         is_open = index == self._passing or self._opens_all != (index in self._toggled)
-        return is_open and self.headings[index].type not in MESSAGE_TYPES
+        return is_open and self.headings[index] not in MESSAGES
 
     def window(self) -> list[Place]:
         return list(islice(self._onwards(self.top), self.height))
@@ -114,11 +118,11 @@ class Document:
     def _variety(self, text: str) -> int:
         return len({text[start : start + 3].lower() for start, _ in self.terms.marks(text)})
 
-    def open_at(self, row: int | None) -> None:
-        """At the event with this row, or else at the last message."""
-        index = next((i for i, h in enumerate(self.headings) if h.row == row), None)
+    def open_at(self, number: int | None) -> None:
+        """At the event with this number, or else at the last message."""
+        index = next((i for i, h in enumerate(self.headings) if h.number == number), None)
         if index is None:
-            spoken = (i for i, h in enumerate(self.headings) if h.type in MESSAGE_TYPES)
+            spoken = (i for i, h in enumerate(self.headings) if h in MESSAGES)
             index = max(spoken, default=0)
         else:
             self._passing = index
@@ -136,9 +140,7 @@ class Document:
 
     def find(self, terms: Terms) -> list[int]:
         """The positions of the events that match. Changes nothing, so any thread may ask."""
-        with Store() as store:
-            rows = terms.events(store, {heading.row for heading in self.headings})
-        return [index for index, heading in enumerate(self.headings) if heading.row in rows]
+        return self.history.browsing.matches(terms, self.headings)
 
     def step_to_match(self, direction: int) -> None:
         """To a match of this event that is out of sight, or else to the next event's, in a ring."""

@@ -1,23 +1,29 @@
-"""The first screen: the query, the list that it gives, and a preview of the selected entry."""
+"""The application and its first screen: the query, the list and a preview."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
 
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
+from textual.binding import Binding
 from textual.containers import Container, Horizontal, Vertical
 from textual.strip import Strip
 
+from recall.agents.resume import Resumption
+from recall.api.reading import Recall
+from recall.caller import Caller
 from recall.errors import RecallError
-from recall.search.unfinished import Terms
+from recall.filters import FilterOptions, parse_filters
+from recall.search.query import MAX_QUERY_LENGTH
+from recall.search.spelling import Terms
 from recall.text import one_line, plural
-from recall.tui import entries, indexing, listing, narrowing
+from recall.tui import listing, picker
 from recall.tui.document import Document
 from recall.tui.lanes import Lane
 from recall.tui.lines import fitted, line, wrapped
-from recall.tui.listing import PAGE, Entry, Listing, Request
+from recall.tui.listing import PAGE, ListEntry, Listing, ListQuery, fetch
 from recall.tui.picker import Choice, Picker
-from recall.tui.reader import Reader
+from recall.tui.reader import ReaderScreen
 from recall.tui.session_screen import SESSION_KEYS, SessionScreen, facts
 from recall.tui.widgets import LIST_KEYS, Box, Lines, Rows, hints
 
@@ -39,15 +45,15 @@ class Finder(SessionScreen[None]):
         ("ctrl+t", "narrow('time')"),
     ]
 
-    def __init__(self, request: Request, found: Listing) -> None:
-        super().__init__()
+    def __init__(self, history: Recall, request: ListQuery, found: Listing) -> None:
+        super().__init__(history)
         self.box = Box("search by words or by meaning")
         self.rows = Rows(self._draw_entry)
         self.request, self.listing = request, found
         self.has_begun = False  # the work that waits for the first screen to be drawn
         self._limit = PAGE
-        self._trail: list[tuple[Request, Listing, int]] = []  # where Esc leads back to
-        self._previewed: tuple[Entry, Terms] | None = None
+        self._trail: list[tuple[ListQuery, Listing, int]] = []  # where Esc leads back to
+        self._previewed: tuple[ListEntry, Terms] | None = None
         self._waiting: list[Callable[[], None]] = []  # keys that were faster than the results
         self._stored = (0, 0)
         self._progress = self._trouble = ""
@@ -78,11 +84,11 @@ class Finder(SessionScreen[None]):
         self.has_begun = True
         if not self._words.is_busy:
             self._listed(self.listing, self.rows.cursor)
-        self._indexing.run(indexing.catch_up, self._caught_up, after=_PAUSE_SECONDS)
-        self._counting.run(indexing.stored, self._counted_first)
+        self._indexing.run(self.history.browsing.catch_up, self._caught_up, after=_PAUSE_SECONDS)
+        self._counting.run(self._count, self._counted_first)
 
     @property
-    def selected(self) -> Entry | None:
+    def selected(self) -> ListEntry | None:
         return self.listing.entries[self.rows.cursor] if self.listing.entries else None
 
     # The list
@@ -90,19 +96,19 @@ class Finder(SessionScreen[None]):
     def on_input_changed(self) -> None:
         if self.box.value != self.request.text:
             self._trail.clear()
-            self._ask(Request(self.box.value, self.request.filters))
+            self._ask(ListQuery(self.box.value, self.request.filters))
 
-    def _ask(self, request: Request) -> None:
+    def _ask(self, request: ListQuery) -> None:
         self.request, self._limit = request, PAGE
         self._meaning.cancel()
         self._preview.cancel()
         self._previewed = None
-        self._words.run(partial(listing.fetch, request, PAGE), self._listed)
+        self._words.run(partial(listing.fetch, self.history, request, PAGE), self._listed)
 
     def _listed(self, found: Listing, cursor: int = 0) -> None:
         self._fill(found, cursor)
         if self.request.text.strip() and not self.request.related_to:
-            job = partial(listing.fetch, self.request, self._limit, by_meaning=True)
+            job = partial(listing.fetch, self.history, self.request, self._limit, by_meaning=True)
             self._meaning.run(job, self._joined, after=_PAUSE_SECONDS)
         self._follow()
 
@@ -137,7 +143,7 @@ class Finder(SessionScreen[None]):
         is_near_end = self.rows.cursor + self.rows.page >= self.rows.count
         if self.listing.has_more and is_near_end and not self._meaning.is_busy:
             self._limit *= 2
-            job = partial(listing.fetch, self.request, self._limit, by_meaning=True)
+            job = partial(listing.fetch, self.history, self.request, self._limit, by_meaning=True)
             self._meaning.run(job, self._extended)
         entry = self.selected
         if not entry:
@@ -146,7 +152,7 @@ class Finder(SessionScreen[None]):
             self._show(None)
         elif (entry, self.listing.terms) != self._previewed:
             self._previewed = (entry, self.listing.terms)
-            opening = partial(_opened, *self._previewed, *self.conversation.room)
+            opening = partial(_opened, self.history, *self._previewed, *self.conversation.room)
             self._preview.run(opening, self._show, after=_PREVIEW_SECONDS)
         self._act_on_waiting_keys()
 
@@ -161,38 +167,47 @@ class Finder(SessionScreen[None]):
 
     # Indexing
 
+    def _count(self) -> tuple[int, int]:
+        """The numbers of sessions and of events."""
+        counts = self.history.browsing.counts().values()
+        return sum(sessions for sessions, _, _ in counts), sum(events for _, events, _ in counts)
+
     def _counted_first(self, stored: tuple[int, int]) -> None:
         self._stored = stored
         if self._indexing.is_busy:
-            self._counting.run(indexing.stored, self._counted, after=_PROGRESS_SECONDS)
+            self._counting.run(self._count, self._counted, after=_PROGRESS_SECONDS)
 
-    def _caught_up(self, trouble: str) -> None:
-        self._trouble = trouble
+    def _caught_up(self, trouble: list[str]) -> None:
+        self._trouble = "; ".join(trouble)
         self._status.refresh(layout=True)
-        self._counting.run(indexing.stored, self._counted)
+        self._counting.run(self._count, self._counted)
 
     def _counted(self, stored: tuple[int, int]) -> None:
         if self._words.is_busy:  # with a search that may have started too early
-            self._counting.run(indexing.stored, self._counted, after=_PROGRESS_SECONDS)
+            self._counting.run(self._count, self._counted, after=_PROGRESS_SECONDS)
             return
         # The last words reach the index after the last events are counted.
         may_lack_words = not self._indexing.is_busy and (self._progress or not self.selected)
         is_news = stored != self._stored or may_lack_words
-        self._progress = f"indexing… {plural(stored[0], 'session')}" * self._indexing.is_busy
+        self._progress = (
+            f"indexing… {plural(stored[0], 'session')}" if self._indexing.is_busy else ""
+        )
         self._status.refresh()
         self._counted_first(stored)
         if is_news:
             self._meaning.cancel()
-            self._words.run(partial(listing.fetch, self.request, self._limit), self._renewed)
+            self._words.run(
+                partial(listing.fetch, self.history, self.request, self._limit), self._renewed
+            )
 
     def _renewed(self, found: Listing) -> None:
         """Newer history takes its place in the list. A cursor that was moved keeps its entry."""
-        entry, rows = self.selected, [entry.session.row for entry in found.entries]
+        entry, rows = self.selected, [entry.session.id for entry in found.entries]
         is_untouched = self.is_active and not (self.rows.cursor or self.request.text)
         if not entry or is_untouched:
             self._listed(found)
-        elif entry.session.row in rows:
-            self._listed(found, rows.index(entry.session.row))
+        elif entry.session.id in rows:
+            self._listed(found, rows.index(entry.session.id))
         else:
             self._listed(found._replace(entries=[*found.entries, entry]), len(rows))
 
@@ -240,7 +255,7 @@ class Finder(SessionScreen[None]):
                 self._relate()
 
         if document := self.conversation.document:
-            self.app.push_screen(Reader(document), returned)
+            self.app.push_screen(ReaderScreen(document), returned)
 
     def _relate(self) -> None:
         if entry := self.selected:
@@ -265,30 +280,33 @@ class Finder(SessionScreen[None]):
         self.conversation.move(direction * max(1, self.conversation.size.height // 3))
 
     def action_narrow(self, name: str) -> None:
-        facet = narrowing.FACETS[name]
+        facet = picker.FACETS[name]
 
         def chosen(choice: Choice | None) -> None:
             if choice:
                 try:
-                    filters = facet.narrowed(self.request.filters, choice.value)
+                    filters = self.request.filters | facet.options(choice.value)
+                    parse_filters(self.history.caller, filters)
                 except RecallError as error:
                     return self.refuse(str(error))
                 self._ask(self.request._replace(filters=filters))
             return None
 
-        self.app.push_screen(Picker(facet.title, facet.choices(), facet.read), chosen)
+        self.app.push_screen(Picker(facet.title, facet.choices(self.history), facet.read), chosen)
 
     # Drawing
 
     def _draw_entry(self, index: int, part: int, width: int) -> Strip:
         entry, terms = self.listing.entries[index], self.listing.terms
         if part:
-            return entries.detail(entry, terms, width)
-        return entries.headline(entry, terms, width, index == self.rows.cursor)
+            return listing.detail(entry, terms, width)
+        return listing.headline(entry, terms, width, index == self.rows.cursor)
 
     def _draw_status(self, width: int) -> list[Strip]:
         found, request = self.listing, self.request
-        count = f"{len(found.entries)}{'+' * found.has_more}" if found.entries else "nothing"
+        count = (
+            f"{len(found.entries)}{'+' if found.has_more else ''}" if found.entries else "nothing"
+        )
         if request.related_to:
             what = f"related to “{one_line(request.related_to.title, 30)}” (esc goes back)"
         else:
@@ -297,7 +315,7 @@ class Finder(SessionScreen[None]):
             (f"  {count} {what} ", "dim"),
             *(
                 (f"[{one_line(words, 40)}] ", "cyan")
-                for words in narrowing.describe(request.filters)
+                for words in picker.describe_filters(self.history.caller, request.filters)
             ),
             (self._progress and f" {self._progress} ", "magenta"),
             (found.notice and f" {one_line(found.notice, 300)} ", "dim italic"),
@@ -307,14 +325,58 @@ class Finder(SessionScreen[None]):
 
     def _draw_caption(self, width: int) -> list[Strip]:
         document = self.conversation.document
-        return [_ruled(line(("─", "dim")) + facts(document.session), width) if document else line()]
+        return [_ruled(line(("─", "dim")) + facts(document), width) if document else line()]
 
 
 def _ruled(start: Strip, width: int) -> Strip:
     return fitted(start + line(("─" * (width - start.cell_length), "dim")), width)
 
 
-def _opened(entry: Entry, terms: Terms, width: int, height: int) -> Document:
-    document = Document(entry.session, terms, width, height)
+def _opened(history: Recall, entry: ListEntry, terms: Terms, width: int, height: int) -> Document:
+    document = Document(history, entry.session, terms, width, height)
     document.open_at(entry.event)
     return document
+
+
+class Browser(App[Resumption]):
+    """Ends with the session to resume, if one was chosen."""
+
+    TITLE = "recall"
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS: ClassVar = [
+        Binding("ctrl+c", "quit", priority=True),
+        Binding("ctrl+z", "suspend_process"),
+    ]
+    CSS = """
+    Screen { background: ansi_default; color: ansi_default; overflow: hidden; }
+    Lines { height: auto; }
+    Horizontal { height: 1; }
+    #prompt { width: 2; }
+    Box, Box:focus { width: 1fr; background: ansi_default; background-tint: transparent; }
+    Box:ansi > .input--cursor, Box:ansi > .input--selection {
+        background: ansi_default; color: ansi_default; text-style: reverse;
+    }
+    #panes, Conversation { height: 1fr; }
+    #panes > Rows { height: 45%; }
+    .wide #panes { layout: horizontal; }
+    .wide #panes > Rows { width: 50%; height: 100%; }
+    .wide #panes > Vertical { border-left: solid ansi_bright_black; }
+    ReaderScreen > Box { margin-left: 1; }
+    Picker, Picker:ansi { align: center middle; background: transparent; }
+    Picker > Vertical {
+        width: 72; max-width: 100%; height: auto; max-height: 100%;
+        border: round ansi_magenta; background: ansi_default;
+    }
+    Picker Box { margin-left: 2; }
+    """
+
+    def __init__(self, caller: Caller, text: str, filters: FilterOptions) -> None:
+        super().__init__(ansi_color=True)
+        self._history = Recall(caller=caller, refresh="never")  # the finder catches up meanwhile
+        self._request = ListQuery(one_line(text, MAX_QUERY_LENGTH), filters)
+        # Here, so that a wrong filter or a broken store is an ordinary error of the command.
+        self._first = fetch(self._history, self._request, PAGE)
+
+    def get_default_screen(self) -> Finder:
+        self.finder = Finder(self._history, self._request, self._first)
+        return self.finder

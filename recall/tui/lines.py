@@ -9,7 +9,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from recall.search.unfinished import Terms
+from recall.search.spelling import Terms
 from recall.text import sanitise
 
 # Fixed, since the yellow of some palettes is grey, and their black is too.

@@ -1,95 +1,106 @@
-"""What the list shows: recent sessions, hits, or the sessions related to one."""
+"""The list: recent sessions, hits or related sessions, and the lines that show each."""
 
+import os
+from datetime import datetime
 from typing import NamedTuple
 
-from recall.filters import Filters
-from recall.progress import Observer
-from recall.records import Session
-from recall.search import unfinished
-from recall.search.find import search
-from recall.search.unfinished import Terms
-from recall.store import sessions
-from recall.store.database import Store
-from recall.store.scope import Scope
+from textual.strip import Strip
+
+from recall import times
+from recall.api.reading import Recall
+from recall.filters import FilterOptions
+from recall.results import Session
+from recall.search.spelling import Terms
 from recall.text import one_line
+from recall.transcripts import rendering
+from recall.tui.lines import fitted, highlighted, line
 
 PAGE = 30
 _DETAIL_WIDTH = 180
 
+_AGES = (("d", 86_400_000), ("h", 3_600_000), ("m", 60_000))
+_WEEK = 7 * 86_400_000
+_LEAD = 16  # characters before a detail's first match, where the line is too short for more
 
-class Request(NamedTuple):
+
+class ListQuery(NamedTuple):
     text: str
-    filters: Filters
+    filters: FilterOptions
     related_to: Session | None = None
 
 
-class Entry(NamedTuple):
+class ListEntry(NamedTuple):
     session: Session
-    time: int
-    event: int | None = None  # the row of the hit
+    time: datetime
+    event: int | None = None  # the index of the hit
     detail: str = ""
 
 
 class Listing(NamedTuple):
-    entries: list[Entry]
+    entries: list[ListEntry]
     has_more: bool = False
     terms: Terms = Terms()
     notice: str = ""
 
 
-class Notices(Observer):
-    def __init__(self) -> None:
-        self.heard: list[str] = []
-
-    def notice(self, message: str) -> None:
-        self.heard.append(message)
-
-
-def fetch(request: Request, limit: int, *, by_meaning: bool = False) -> Listing:
-    with Store() as store:
-        if request.related_to:
-            entries = _related(store, request.related_to, request.filters, limit + 1)
-        elif request.text.strip():
-            return _hits(store, request, limit, by_meaning)
-        else:
-            scope = Scope(store, request.filters._replace(conversations_only=True))
-            entries = [Entry(s, s.ended) for s in sessions.recent(store, scope, limit + 1)]
-    return Listing(entries[:limit], len(entries) > limit)
-
-
-def _related(store: Store, session: Session, filters: Filters, limit: int) -> list[Entry]:
-    from recall.reading import related
-
-    return [
-        Entry(o.session, o.session.ended, None, related.describe_files(o) if o.shared_files else "")
-        for o in related.find(store, session, filters, limit)
+def fetch(history: Recall, request: ListQuery, limit: int, *, by_meaning: bool = False) -> Listing:
+    if request.related_to:
+        others = history.related(request.related_to, limit=limit, **request.filters)
+        entries = [ListEntry(s, s.ended, None, rendering.shared_files(s)) for s in others]
+        return Listing(entries, others.has_more)
+    if not request.text.strip():
+        recent = history.sessions(limit=limit, **request.filters)
+        return Listing([ListEntry(s, s.ended) for s in recent], recent.has_more)
+    query, terms = history.browsing.complete(request.text, has_paused=by_meaning)
+    mode = "hybrid" if by_meaning else "keyword"
+    hits = history.search(query, mode=mode, every_hit=False, limit=limit, **request.filters)
+    entries = [
+        # The title is shown anyway.
+        ListEntry(
+            h.session,
+            h.time,
+            h.index,
+            one_line(h.text, _DETAIL_WIDTH) if h.snippet == h.title else h.snippet,
+        )
+        for h in hits
     ]
+    return Listing(entries, hits.has_more, terms, "; ".join(reversed(hits.notices)))
 
 
-def _hits(store: Store, request: Request, limit: int, by_meaning: bool) -> Listing:
-    wide = unfinished.widened(store, request.text)
-    notices = Notices()
-    found = search(
-        store,
-        unfinished.settled(store, request.text) if by_meaning else wide,
-        request.filters,
-        notices,
-        mode="hybrid" if by_meaning else "keyword",
-        limit=limit,
-    )
-    terms = Terms.of(store, wide)
-    entries = []
-    for session, event, snippet, _ in found.hits:
-        detail = snippet.text
-        if detail == session.title:  # which is shown anyway
-            detail = one_line(event.text, _DETAIL_WIDTH)
-        entries.append(Entry(session, event.time, event.row, detail))
-    return Listing(entries, found.has_more, terms, "; ".join(reversed(notices.heard)))
-
-
-def joined(shown: list[Entry], kept: int, found: list[Entry]) -> list[Entry]:
+def joined(shown: list[ListEntry], kept: int, found: list[ListEntry]) -> list[ListEntry]:
     """The first `kept` entries stay in place. Below them the new order holds, and none is lost."""
-    entries: dict[int, Entry] = {}
+    entries: dict[str, ListEntry] = {}
     for entry in (*shown[:kept], *found, *shown[kept:]):
-        entries.setdefault(entry.session.row, entry)
+        entries.setdefault(entry.session.id, entry)
     return list(entries.values())
+
+
+def headline(entry: ListEntry, terms: Terms, width: int, is_selected: bool) -> Strip:
+    session = entry.session
+    project = os.path.basename(session.repository or session.project or "")
+    about = line(
+        (f"  {one_line(project, max(8, width // 5))}", "cyan"),
+        (f" {one_line(session.source, 12)} {_when(entry.time):>8} ", "dim"),
+    )
+    title = line(
+        ("↳ " if session.relation == "subagent" else "", "dim"),
+        (one_line(session.title, 200) or "(no title)", "bold" if terms.text else ""),
+    )
+    row = fitted(title, width - about.cell_length) + about
+    return highlighted(line((row.text, "bold reverse")) if is_selected else row, terms)
+
+
+def detail(entry: ListEntry, terms: Terms, width: int) -> Strip:
+    text = entry.detail
+    marks = terms.marks(text)
+    if marks and marks[0][0] > max(_LEAD, width // 3):
+        start = marks[0][0] - _LEAD
+        text = "…" + text[max(start, text.find(" ", start, marks[0][0]) + 1) :]
+    return highlighted(fitted(line((f"  {text}", "dim")), width - 1), terms)
+
+
+def _when(moment: datetime) -> str:
+    age = times.now() - round(moment.timestamp() * 1000)
+    if 0 <= age < _WEEK:
+        return next((f"{age // size}{unit} ago" for unit, size in _AGES if age >= size), "now")
+    return moment.strftime("%b %d" if moment.year == datetime.now(moment.tzinfo).year else "%b %Y")

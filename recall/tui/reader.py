@@ -6,9 +6,7 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.strip import Strip
 
-from recall.search import unfinished
-from recall.search.unfinished import Terms
-from recall.store.database import Store
+from recall.search.spelling import Terms
 from recall.text import one_line
 from recall.tui.document import Document
 from recall.tui.lines import fitted, line
@@ -16,7 +14,7 @@ from recall.tui.session_screen import SESSION_KEYS, SessionScreen, facts
 from recall.tui.widgets import Box, Lines, hints
 
 
-class Reader(SessionScreen[bool]):
+class ReaderScreen(SessionScreen[bool]):
     """Ends with True if the related sessions are wanted."""
 
     AUTO_FOCUS = ""
@@ -30,19 +28,19 @@ class Reader(SessionScreen[bool]):
         ("pageup,b", "page(-1)"),
         ("d", "page(0.5)"),
         ("u", "page(-0.5)"),
-        ("home,g", "start"),
-        ("end,G", "end"),
-        ("tab,J", "step(1)"),
-        ("shift+tab,K", "step(-1)"),
+        ("home,g", "document('go_to', 0, 0)"),
+        ("end,G", "document('go_to_end')"),
+        ("tab,J", "document('step', 1)"),
+        ("shift+tab,K", "document('step', -1)"),
         ("n", "match(1)"),
         ("N,p", "match(-1)"),
         ("slash", "ask"),
-        ("t", "toggle_all"),
+        ("t", "document('toggle_all')"),
         ("y", "copy"),
     ]
 
     def __init__(self, document: Document) -> None:
-        super().__init__()
+        super().__init__(document.history)
         self.document = self.conversation.document = document
         self._header = Lines(self._draw_header)
         self._box = Box(placeholder="find in this session")
@@ -72,7 +70,7 @@ class Reader(SessionScreen[bool]):
         title = line((f" {one_line(document.session.title, 300)}", "bold reverse"))
         title = line((fitted(title, width - len(place) - 3).text, "bold reverse"))
         name = line((f" {one_line(document.session.id, 200)}", "dim"))
-        return [title + line((f"  {place} ", "reverse")), facts(document.session) + name]
+        return [title + line((f"  {place} ", "reverse")), facts(document) + name]
 
     def on_conversation_moved(self) -> None:
         self._header.refresh()
@@ -82,8 +80,7 @@ class Reader(SessionScreen[bool]):
         self.conversation.redraw()
 
     def _find(self, text: str) -> tuple[Terms, list[int]]:
-        with Store() as store:
-            terms = Terms.of(store, unfinished.widened(store, text))
+        _, terms = self.history.browsing.complete(text)
         return terms, self.document.find(terms)
 
     def _found_anew(self, found: tuple[Terms, list[int]]) -> None:
@@ -103,8 +100,7 @@ class Reader(SessionScreen[bool]):
             self._close_box()
             self._finding.run(partial(self._find, self._box.value), self._found_anew)
         else:
-            self.document.toggle()
-            self.conversation.redraw()
+            self.action_document("toggle")
 
     def action_back(self) -> None:
         if self._box.display:
@@ -122,24 +118,11 @@ class Reader(SessionScreen[bool]):
     def action_page(self, pages: float) -> None:
         self.conversation.move(int(pages * (self.document.height - 1)))
 
-    def action_start(self) -> None:
-        self.document.go_to(0, 0)
-        self.conversation.redraw()
-
-    def action_end(self) -> None:
-        self.document.go_to_end()
-        self.conversation.redraw()
-
-    def action_step(self, direction: int) -> None:
-        self.document.step(direction)
-        self.conversation.redraw()
-
     def action_match(self, direction: int) -> None:
         if not self.document.matches and not self._finding.is_busy:
             self.refuse("no words match in this session. Press / to look for others.")
-        self.document.step_to_match(direction)
-        self.conversation.redraw()
+        self.action_document("step_to_match", direction)
 
-    def action_toggle_all(self) -> None:
-        self.document.toggle_all()
+    def action_document(self, method: str, *arguments: int) -> None:
+        getattr(self.document, method)(*arguments)
         self.conversation.redraw()

@@ -1,5 +1,8 @@
 """What both the list and the reader can do with a session: resume it, and copy from it."""
 
+import os
+import subprocess
+from contextlib import suppress
 from functools import partial
 from typing import ClassVar, TypeVar
 
@@ -9,10 +12,8 @@ from textual.strip import Strip
 
 from recall import times
 from recall.agents import resume
+from recall.api.reading import Recall
 from recall.errors import RecallError
-from recall.paths import abbreviate
-from recall.records import Session
-from recall.store.database import Store
 from recall.text import one_line, plural, sanitise
 from recall.tui.document import Document
 from recall.tui.lanes import Lane
@@ -20,7 +21,7 @@ from recall.tui.lines import line, wrapped
 from recall.tui.picker import Choice, Picker
 from recall.tui.widgets import Conversation, Lines
 
-Result = TypeVar("Result")
+Outcome = TypeVar("Outcome")
 
 SESSION_KEYS: list[BindingType] = [("ctrl+o", "resume"), ("ctrl+y", "copy"), ("ctrl+l", "related")]
 _MESSAGE_SECONDS = 6
@@ -33,11 +34,12 @@ _COPIES = (
 )
 
 
-class SessionScreen(Screen[Result]):
+class SessionScreen(Screen[Outcome]):
     BINDINGS: ClassVar[list[BindingType]] = []
 
-    def __init__(self) -> None:
+    def __init__(self, history: Recall) -> None:
         super().__init__()
+        self.history = history
         self.lanes: list[Lane] = []
         self.conversation = Conversation()
         self.message_line = Lines(self._draw_message)
@@ -68,7 +70,7 @@ class SessionScreen(Screen[Result]):
 
     def action_resume(self) -> None:
         if document := self.conversation.document:
-            self._errands.run(partial(_startable, document.session), self.app.exit)
+            self._errands.run(partial(_startable, document), self.app.exit)
 
     def action_copy(self) -> None:
         def chosen(choice: Choice | None) -> None:
@@ -84,40 +86,57 @@ class SessionScreen(Screen[Result]):
         self.say(f"copied the {what}: {one_line(text, 50)}")
 
 
-def _resumption(session: Session) -> resume.Resumption:
-    with Store() as store:
-        return resume.prepare(store, session)
-
-
-def _startable(session: Session) -> resume.Resumption:
+def _startable(document: Document) -> resume.Resumption:
     """Raises while the browser is still there to show why."""
-    resume.locate(resumption := _resumption(session))
+    resumption = document.history.admin.resumption(document.session)
+    resume.locate(document.history.caller, resumption)
     return resumption
 
 
 def _copy(document: Document, index: int, what: str) -> str:
-    from recall.reading import handoff
-    from recall.tui.clipboard import copy_with_programs
 
-    session = document.session
+    history, session = document.history, document.session
     if what == "message":
         if not (event := document.event(index)):
             raise RecallError("that message has just been purged.")
         text = event.text
     elif what == "handoff":
-        with Store() as store:
-            text = handoff.write(store, session).text
+        text = history.handoff(session).text
     else:
-        text = session.id if what == "id" else _resumption(session).as_shell_line()
+        text = session.id if what == "id" else history.admin.resumption(session).as_shell_line()
     text = sanitise(text)
     copy_with_programs(text)
     return text
 
 
-def facts(session: Session) -> Strip:
+def facts(document: Document) -> Strip:
+    session, caller = document.session, document.history.caller
     notes = [times.short(session.started), plural(session.events, "event"), session.relation]
     notes.append("source gone" if session.source_gone else None)
     return line(
-        (f" {one_line(abbreviate(session.project), 200)} " if session.project else "", "cyan"),
+        (
+            f" {one_line(caller.abbreviate(session.project), 200)} " if session.project else "",
+            "cyan",
+        ),
         (f" {'  '.join(filter(None, notes))} ", "dim"),
     )
+
+
+def copy_with_programs(text: str) -> None:
+    commands = [["tmux", "load-buffer", "-w", "-"]] if os.environ.get("TMUX") else []
+    if not os.environ.get("SSH_CONNECTION"):  # pbcopy would fill the far machine's clipboard
+        commands.append(["pbcopy"])
+    if os.environ.get("WAYLAND_DISPLAY"):
+        commands.append(["wl-copy"])
+    elif os.environ.get("DISPLAY"):
+        commands += [["xclip", "-selection", "clipboard"], ["xsel", "--clipboard", "--input"]]
+    for command in commands:
+        with suppress(OSError, subprocess.TimeoutExpired):  # most machines lack most of them
+            subprocess.run(
+                command,
+                input=text.encode(errors="replace"),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env={**os.environ, "LC_ALL": "en_US.UTF-8"},  # pbcopy decodes by it
+                timeout=2,
+            )

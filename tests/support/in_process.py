@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 import pytest
 
-from recall import locks
-from recall.ingest import indexing
+from recall import Recall, background_client
+from recall.caller import Caller
+from recall.ingest import indexer
 from recall.ingest.pool import Pool
-from recall.progress import Observer
-from recall.store import events, keyword_index, sessions
-from recall.store.database import Store
+from recall.store.history import events, sessions
+from recall.store.index import fulltext
 
 
 class _LastingPool(Pool):
@@ -18,11 +18,28 @@ class _LastingPool(Pool):
         self._stops.clear()
 
 
+def caller():
+    """This process, with the scratch home that it has just now."""
+    return Caller.of_process()
+
+
+def open_store(folder=None):
+    return Recall(folder)._access.opened()
+
+
+def background_process():
+    return (state := background_state()) and state.process
+
+
+def background_state():
+    return background_client.state(caller())
+
+
 @contextmanager
 def lasting_workers():
-    pool = _LastingPool()
+    pool = _LastingPool(caller())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(indexing, "Pool", lambda: pool)
+        patch.setattr(indexer, "Pool", lambda _: pool)
         try:
             yield
         finally:
@@ -33,12 +50,10 @@ def index(folder, *, afresh=False):
     """Bring the store in this folder up to date. Returns each session's events, by its id."""
     if afresh:
         shutil.rmtree(folder, ignore_errors=True)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RECALL_HOME", str(folder))
-        with Store() as store, locks.hold("index"):
-            indexing.run(store, indexing.Request(), Observer())
-            assert keyword_index.is_current(store)
-            return contents(store)
+    with open_store(folder) as store, store.writing():
+        indexer.run(store, indexer.IndexRequest())
+        assert fulltext.is_current(store)
+        return contents(store)
 
 
 def contents(store):
@@ -52,5 +67,5 @@ def contents(store):
 
 def stored_events():
     """Counted without running recall, which would itself pick up what is new."""
-    with Store() as store:
+    with open_store() as store:
         return sum(events for _, events, _ in sessions.counts_by_source(store).values())

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 WITHOUT_GITHUB_RULE = {
-    "recall.ingest.secret_rules.RULES": "tuple(r for r in old if r.name != 'github-token')",
+    "recall.privacy.secret_rules.RULES": "tuple(r for r in old if r.name != 'github-token')",
     "recall.store.history_schema.REDACTION_VERSION": "old - 1",
 }
 
@@ -27,8 +27,8 @@ WITH_A_NEXT_FORMAT = {
 
 # So that a small history is stored in many goes, like a large one.
 WITH_SMALL_COMMITS = {
-    "recall.ingest.unit_reading._BATCH_BYTES": "old // 30",
-    "recall.ingest.indexing._BYTES_PER_COMMIT": "old // 200",
+    "recall.worker.unit._BATCH_BYTES": "old // 30",
+    "recall.ingest.indexer._BYTES_PER_COMMIT": "old // 200",
 }
 
 # Python only prints what sitecustomize raises, and then runs the unpatched program.

@@ -1,0 +1,1 @@
+"""`Recall`: the one way in, for every front end and for other programs."""

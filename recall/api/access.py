@@ -1,0 +1,157 @@
+"""How one caller gets the store: opened, upgraded, fresh, locked, confined and paged."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Literal
+
+import apsw
+
+from recall import locks
+from recall.caller import Caller, Observer
+from recall.errors import NotFoundError, UsageError, from_os_error
+from recall.filters import FilterOptions, Filters, ListOptions, parse_filters
+from recall.ingest import freshness
+from recall.records import StoredSession
+from recall.results import Item, Page, Session
+from recall.store import connection, history_schema
+from recall.store.database import Store
+from recall.store.history import sessions
+from recall.store.history.scope import Scope
+
+# When new history is stored: before each call, or before the first one only. "in child" is once,
+# for a process that must go on answering during a long index.
+Refresh = Literal["each call", "once", "in child", "never"]
+
+Find = Callable[[Store, Filters, int, int], list[Item]]  # the numbers: how many, and from where
+
+_WAKE_SECONDS = 60
+_last_wake: dict[str, float] = {}  # by store, for processes that answer many calls
+
+
+class Access:
+    def __init__(
+        self, caller: Caller, observer: Observer, refresh: Refresh, confined_to: str | None
+    ) -> None:
+        self.caller = caller
+        self.observer = observer
+        self.refresh = refresh
+        self.confined_to = confined_to
+        self.has_sessions = False  # as of the last call
+        self._is_fresh = refresh == "never"
+        self._may_have_work = self._has_written = False
+
+    @contextmanager
+    def opened(self) -> Iterator[Store]:
+        """The store as it is. Opened for each call, since search.db may be replaced at any time."""
+        try:
+            with closing(Store(self.caller, self.observer)) as store:
+                _upgrade(store)
+                yield store
+        except apsw.Error as error:
+            raise connection.explain(error, self.caller.data_path()) from error
+        except BrokenPipeError:
+            raise  # the observer's, and no failure
+        except OSError as error:
+            raise from_os_error(error) from error
+
+    @contextmanager
+    def reading(self) -> Iterator[Store]:
+        """The store, with what is new in it."""
+        with self.opened() as store:
+            is_due, self._is_fresh = not self._is_fresh, self.refresh != "each call"
+            if is_due and not freshness.is_current(store):
+                freshness.refresh(store, in_child=self.refresh == "in child")
+                self._has_written = True
+            self._take_stock(store)
+            if is_due and not (self.has_sessions or store.notices):
+                self.explain_emptiness(store)
+            yield store
+
+    @contextmanager
+    def writing(self, wait: float = locks.FOREVER) -> Iterator[Store]:
+        """The store, which nobody else changes meanwhile."""
+        with self.opened() as store, store.writing(wait):
+            yield store
+            self._has_written, self._is_fresh = True, self.refresh != "each call"
+            self._take_stock(store)
+
+    def _take_stock(self, store: Store) -> None:
+        self.has_sessions = sessions.any_stored(store)
+        self._may_have_work = store.writable
+
+    def explain_emptiness(self, store: Store) -> None:
+        from recall.ingest.indexer import installed_plugins
+        from recall.sources.overview import nothing_found
+
+        store.notice(nothing_found(store, installed_plugins(store)))
+
+    def hand_over(self) -> None:
+        """Leave vectors and the thorough check of the sources to the background process."""
+        caller, now = self.caller, time.monotonic()
+        since_woken = now - _last_wake.get(caller.data_path(), -_WAKE_SECONDS)
+        is_due = self._has_written or since_woken >= _WAKE_SECONDS
+        if is_due and self._may_have_work and caller.allows_background:
+            from recall import background_client
+            from recall.embedding import models
+
+            if self.has_sessions or background_client.is_watching_on(caller):
+                _last_wake[caller.data_path()], self._has_written = now, False
+                background_client.wake(caller, models.configured(caller).name)
+
+    def page(self, find: Find[Item], options: ListOptions, default_limit: int) -> Page[Item]:
+        limit, offset = options.pop("limit", default_limit), options.pop("offset", 0)
+        if limit < 1 or offset < 0:
+            raise UsageError("the limit must be at least 1, and the offset at least 0.")
+        with self.filtered(options) as (store, filters):
+            found = find(store, filters, limit + 1, offset)
+        return Page(found[:limit], len(found) > limit, store.notices)
+
+    @contextmanager
+    def filtered(self, options: FilterOptions) -> Iterator[tuple[Store, Filters]]:
+        """As `reading`, with the filters checked and confined."""
+        filters, only = parse_filters(self.caller, options), self.confined_to
+        with self.reading() as store:
+            wanted = only and filters.project and _sessions_of(store, filters.project)
+            if only and filters.project and not (wanted and wanted <= _sessions_of(store, only)):
+                raise NotFoundError(f"this server sees only {only}. Leave out `repo`.")
+            yield store, filters._replace(project=filters.project or only)
+
+    def locate(self, store: Store, name: str | Session) -> tuple[StoredSession, int | None]:
+        """The session and event number in `ID` or `ID#N`."""
+        typed = name.id if isinstance(name, Session) else name
+        if not self.confined_to:
+            return sessions.parse_reference(store, typed)
+        # The usual error would list the titles of other projects' sessions.
+        with suppress(NotFoundError):
+            session, number = sessions.parse_reference(store, typed)
+            if session.row in _sessions_of(store, self.confined_to):
+                return session, number
+        raise NotFoundError(f"{typed!r} is not the id of one session in {self.confined_to}.")
+
+
+class Facade:
+    """A group of `Recall`'s methods."""
+
+    def __init__(self, access: Access) -> None:
+        self._access = access
+        self._caller = access.caller
+
+
+def _sessions_of(store: Store, project: str) -> set[int]:
+    return set(Scope(store, Filters(project=project)).session_rows or ())
+
+
+def _upgrade(store: Store) -> None:
+    if history_schema.version_of(store.history, store.history_path) < history_schema.VERSION:
+        store.require_writable("needs an upgrade but is")
+        history_schema.migrate(store.history)
+    if store.writable:
+        store.history.prepare_for_writing()
+    if store.history.get_meta("redaction") < history_schema.REDACTION_VERSION:
+        store.require_writable("needs an upgrade but is")
+        from recall.insights import forgetting
+        from recall.store.rewrite import scrub
+
+        forgetting.adopt_built_in_rules(store)
+        scrub.adopt_built_in_rules(store)

@@ -1,1 +1,0 @@
-"""The sandbox in which Lua plugins run. Only worker processes import it."""

@@ -1,0 +1,1 @@
+"""Looking after the store: purge, backups, status and doctor."""

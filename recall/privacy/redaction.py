@@ -1,0 +1,154 @@
+"""Replacing secrets with [REDACTED:<type>]. RE2 keeps the time linear on any input."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import Any
+
+import re2
+
+from recall import settings
+from recall.caller import Caller
+from recall.errors import RecallError
+from recall.privacy import secret_values
+from recall.privacy.secret_rules import RULES, Rule
+
+_Hit = tuple[int, int, str]  # start, end and the rule's name
+
+_CONTEXT_BYTES = 48
+_MARKER = rb"\[REDACTED:[\w-]+\]"
+# What can stand in the middle of a secret: colours, a continued line, and escaped characters.
+# Each branch starts with a plain character, which lets `re` skip ahead to the next one.
+_ESCAPE = (
+    rb"\x1b\[[0-9;]*[mK]|\\(?:(?:u001[bB]|x1b|033)\[[0-9;]*[mK]|\r?\n|(/)|u00([2-7][0-9a-fA-F]))"
+    rb"|%(2[BbDdEeFf]|3[AaDd]|40|5[Ff])"
+)
+_WRAPPED_REST = rb"(?:\r?\n|\\n) *([\w-]{6,})(?![\w-]*[=:(./])"
+
+
+class Redactor:
+    """Applies the built-in rules and, given a caller, their own patterns."""
+
+    def __init__(self, caller: Caller | None = None) -> None:
+        # One pass says which rules may occur at all; nearly always none does.
+        self._gate = re2.Set.SearchSet(_options())
+        for rule in RULES:
+            self._gate.Add((rule.hint or rule.pattern).encode())
+        self._gate.Add(_ESCAPE)
+        self._gate.Compile()
+        self._compiled: dict[int, Any] = {}
+        self._user_patterns = user_patterns(caller) if caller else []
+
+    def redact(self, text: bytes) -> bytes:
+        candidates = self._gate.Match(text)
+        if not (candidates or self._user_patterns):
+            return text
+        hits = list(self._hits(text, candidates or []))
+        if candidates and len(RULES) in candidates:
+            hits += self._escaped_hits(text)
+        return _replace(text, hits) if hits else text
+
+    def redact_value(self, value: Any) -> Any:
+        """The same data with every string in it redacted."""
+        if isinstance(value, str):
+            return self.redact(value.encode(errors="replace")).decode(errors="replace")
+        if isinstance(value, list):
+            return [self.redact_value(item) for item in value]
+        if isinstance(value, dict):
+            return {self.redact_value(key): self.redact_value(item) for key, item in value.items()}
+        return value
+
+    def _hits(self, text: bytes, candidates: list[int]) -> Iterator[_Hit]:
+        for index in sorted(set(candidates) - {len(RULES)}):
+            if index not in self._compiled:
+                self._compiled[index] = re2.compile(RULES[index].pattern.encode(), _options())
+            yield from _rule_hits(RULES[index], self._compiled[index], text)
+        for pattern in self._user_patterns:
+            yield from _user_hits(pattern, text)
+
+    def _escaped_hits(self, text: bytes) -> Iterator[_Hit]:
+        """Hits in the text as it reads without its escapes, placed back in the original."""
+        plain, position = bytearray(), 0
+        ends, shifts = [0], [0]  # from each of `ends` on, the original lies `shifts` further right
+        for escape in re.finditer(_ESCAPE, text):
+            code = escape[2] or escape[3]
+            plain += text[position : escape.start()]
+            plain += bytes([int(code, 16)]) if code else escape[1] or b""
+            position = escape.end()
+            ends.append(len(plain))
+            shifts.append(position - len(plain))
+        unescaped = bytes(plain + text[position:])
+
+        def original(offset: int) -> int:
+            return offset + shifts[bisect_right(ends, offset) - 1]
+
+        for start, end, name in self._hits(unescaped, self._gate.Match(unescaped) or []):
+            yield original(start), original(end), name
+
+
+def user_patterns(caller: Caller) -> list[Any]:
+    """`redact.patterns` of the settings, compiled."""
+    compiled: list[Any] = []
+    for pattern in settings.get_texts(caller, "redact.patterns"):
+        options = re2.Options()
+        options.log_errors = False
+        # Named by number, since a pattern may be the secret itself.
+        name = f"pattern {len(compiled) + 1} of `redact.patterns` in {settings.file_of(caller)}"
+        try:
+            compiled.append(re2.compile(pattern.encode(), options))
+        except re2.error as error:
+            reason = error.args[0].decode(errors="replace").partition(":")[0]
+            raise RecallError(f"{name} is not valid RE2 syntax ({reason}). Fix it.") from error
+        if compiled[-1].search(b""):
+            raise RecallError(f"{name} matches even an empty text. Make it more specific.")
+    return compiled
+
+
+def _options() -> Any:
+    options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1  # secrets are ASCII, and it halves the automaton
+    options.max_mem = 64 << 20
+    return options
+
+
+def _span(match: Any) -> tuple[int, int]:
+    span: tuple[int, int] = match.span(match.lastindex or 0)
+    return span
+
+
+def _rule_hits(rule: Rule, pattern: Any, text: bytes) -> Iterator[_Hit]:
+    for match in pattern.finditer(text):
+        start, end = _span(match)
+        before = text[max(0, start - _CONTEXT_BYTES) : start]
+        if rule.accepts is None or rule.accepts(text[start:end], before):
+            yield start, _wrapped_end(pattern, text, end) if rule.may_wrap else end, rule.name
+
+
+def _wrapped_end(pattern: Any, text: bytes, end: int) -> int:
+    """Where a token really ends, if a terminal has wrapped it onto the next line."""
+    rest = re.compile(_WRAPPED_REST).match(text, end)
+    if rest and secret_values.looks_random(rest[1]) and not pattern.search(rest[1]):
+        return rest.end()
+    return end
+
+
+def _user_hits(pattern: Any, text: bytes) -> Iterator[_Hit]:
+    """Earlier markers are passed over, so that redacting twice changes nothing."""
+    if not pattern.search(text):
+        return
+    edges = [0, *(edge for marker in re.finditer(_MARKER, text) for edge in marker.span())]
+    for first, last in zip(edges[::2], [*edges[1::2], len(text)], strict=True):
+        for match in pattern.finditer(text, first, last):
+            start, end = match.span(pattern.groupindex.get(b"secret", 0))
+            if start < end:
+                yield start, end, "custom"
+
+
+def _replace(text: bytes, hits: list[_Hit]) -> bytes:
+    """Hits that overlap become one marker."""
+    pieces, position = [], 0
+    for start, end, name in sorted(hits, key=lambda hit: hit[0]):
+        if start >= position:
+            pieces += [text[position:start], f"[REDACTED:{name}]".encode()]
+        position = max(position, end)
+    return b"".join([*pieces, text[position:]])

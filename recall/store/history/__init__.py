@@ -1,0 +1,1 @@
+"""Durable: reading and adding to history.db, which may be the only copy."""

@@ -1,0 +1,107 @@
+"""Filters as SQL conditions over `s` (sessions) and `e` (events)."""
+
+from typing import Any
+
+from recall.errors import UsageError
+from recall.filters import Filters
+from recall.records import StoredSession
+from recall.store.connection import number_list
+from recall.store.database import Store
+from recall.store.history.sessions import resolve, select
+from recall.store.history_schema import IS_VISIBLE, NOT_REPLACED
+
+
+class Scope:
+    """`sessions` and `events` are conditions; `values` has their named parameters."""
+
+    def __init__(self, store: Store, filters: Filters) -> None:
+        self.filters = filters
+        self.values: dict[str, Any] = {"since": filters.since, "until": filters.until}
+        self.session_rows = _chosen_sessions(store, filters)
+        self.values["chosen"] = number_list(self.session_rows or ())
+        chosen = "IN (SELECT value FROM json_each(:chosen))"
+        self.sessions = "1" if self.session_rows is None else f"s.id {chosen}"
+
+        narrowing = []
+        if filters.types:
+            self.values["types"] = f",{','.join(filters.types)},"
+            narrowing.append("instr(:types, ',' || e.type || ',')")
+        if filters.tool:
+            self.values["tool"] = filters.tool.lower()
+            narrowing.append("lower(e.tool) GLOB :tool")
+        if filters.since is not None:
+            narrowing.append("e.time >= :since")
+        if filters.until is not None:
+            narrowing.append("e.time <= :until")
+        self.narrows_events = bool(narrowing)
+        self.narrowing = " AND ".join(narrowing)
+        if filters.live_context:
+            self.values["caller"], self.values["context_start"] = filters.live_context
+            narrowing.append("NOT (e.session = :caller AND e.number >= :context_start)")
+        # A copied event counts once, for its owner, unless its session is asked for by name.
+        narrowing.append(NOT_REPLACED if filters.session else IS_VISIBLE)
+        self.within_session = " AND ".join(narrowing)
+        self.events = self.within_session
+        if self.session_rows is not None:
+            self.events += f" AND e.session {chosen}"
+
+
+def _chosen_sessions(store: Store, filters: Filters) -> list[int] | None:
+    conversations_only = filters.conversations_only and not filters.session
+    kinds = filters.kinds or (("session",) if conversations_only else ())
+    if not (filters.project or filters.sources or kinds or filters.session):
+        return None
+    import json
+
+    _check_sources(store, filters.sources)
+    conditions = ["relation IS NOT 'subagent'" if conversations_only else "1"]
+    values = []
+    projects = _projects(store, filters.project) if filters.project else None
+    for name, allowed in (
+        ("project", projects),
+        ("source", filters.sources or None),
+        ("kind", kinds or None),
+    ):
+        if allowed is not None:
+            conditions.append(f"{name} IN (SELECT value FROM json_each(?))")
+            values.append(json.dumps(allowed))
+    if filters.session and any(mark in filters.session for mark in "*?["):
+        conditions.append("(native_id GLOB ? OR source || ':' || native_id GLOB ?)")
+        values += [filters.session] * 2
+    elif filters.session:
+        conditions.append(f"id = {resolve(store, filters.session).row}")
+    return store.history.column(f"SELECT id FROM sessions WHERE {' AND '.join(conditions)}", values)
+
+
+def _check_sources(store: Store, names: tuple[str, ...]) -> None:
+    if names:
+        known = store.history.column("SELECT name FROM sources UNION SELECT source FROM sessions")
+        if known and (unknown := set(names).difference(known)):
+            raise UsageError(
+                f"there is no source {min(unknown)!r}. Choose from {', '.join(known)}."
+            )
+
+
+def _projects(store: Store, typed: str) -> list[str]:
+    from recall.projects import match_projects
+
+    known = store.history.rows(
+        "SELECT DISTINCT project, coalesce(repository, project) FROM sessions"
+        " WHERE project IS NOT NULL"
+    )
+    return match_projects(store.caller, typed, known)
+
+
+def recent_sessions(store: Store, scope: Scope, limit: int, offset: int = 0) -> list[StoredSession]:
+    """Newest first."""
+    conditions = [scope.sessions]
+    if scope.narrows_events:
+        conditions.append(
+            "ended >= coalesce(:since, ended) AND EXISTS (SELECT 1 FROM events e"
+            f" WHERE e.session = s.id AND {scope.within_session})"
+        )
+    return select(
+        store,
+        f"{' AND '.join(conditions)} ORDER BY ended DESC, native_id LIMIT :limit OFFSET :offset",
+        {**scope.values, "limit": limit, "offset": offset},
+    )

@@ -1,0 +1,1 @@
+"""Disposable: search.db, which is derived from history.db."""

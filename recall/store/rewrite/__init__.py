@@ -1,0 +1,1 @@
+"""All that deletes, alters or imports stored text."""

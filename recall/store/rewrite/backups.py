@@ -1,0 +1,293 @@
+"""Backup files: a copy of history.db, with one more table for the files that belong to it.
+
+Nothing in a backup is trusted. Each value is checked, each text is redacted again, and nothing is
+imported that recall would run or read: no resume command, link, place or plugin state.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import groupby, islice
+from typing import Annotated, Literal, NamedTuple
+
+import apsw
+import msgspec
+
+from recall.errors import RecallError
+from recall.privacy.redaction import Redactor
+from recall.records import EVENT_TYPES, KINDS
+from recall.store import connection, history_schema
+from recall.store.blocks import BlockReader
+from recall.store.connection import DAMAGE, Database, number_list
+from recall.store.database import Store
+from recall.store.history import exclusions, sessions
+from recall.store.history.incoming import COPIED_FIELDS, NewChange, NewEvent, SessionPart
+from recall.store.history.writer import ForeignUnit, NumberedEvent, Writer
+from recall.store.history_schema import IMPORTED, LIVE, NOT_REPLACED, SUPERSEDED
+from recall.store.rewrite import delete, scrub
+from recall.store.rewrite.scrub import redact_json
+
+# What only means something on this machine.
+_LEAVE_BEHIND = """
+DELETE FROM cursors; DELETE FROM locations; DELETE FROM sources; DELETE FROM ignored_sessions;
+DELETE FROM meta WHERE key NOT IN ('epoch', 'revision', 'redaction');
+DELETE FROM units WHERE id NOT IN (SELECT unit FROM events UNION SELECT unit FROM session_units);
+DELETE FROM withheld_units; UPDATE units SET stamp = NULL;
+DROP TABLE IF EXISTS attachments;
+CREATE TABLE attachments (name TEXT PRIMARY KEY, content BLOB NOT NULL);
+"""
+
+_EVENTS_AT_ONCE = 500
+_UNREADABLE = (*DAMAGE, apsw.SQLError, msgspec.ValidationError, ValueError, TypeError)
+
+_Time = Annotated[int, msgspec.Meta(ge=0, le=32_503_680_000_000)]
+_Count = Annotated[int, msgspec.Meta(ge=0, le=1 << 48)]
+
+
+def write(store: Store, path: str, attachments: dict[str, bytes]) -> tuple[int, int]:
+    """Fill an empty file with the store as of one moment. Returns its sessions and events."""
+    store.history.execute("VACUUM INTO ?", (connection.uri(path, "mode=rw"),))
+    with closing(connection.connect(path, writable=True)) as db:
+        db.execute("PRAGMA journal_mode = MEMORY; PRAGMA secure_delete = ON").fetchall()
+        with db.transaction():
+            delete.drop_page_copies(db)  # the pages themselves go along
+            db.execute(_LEAVE_BEHIND)
+            db.executemany("INSERT INTO attachments VALUES (?, ?)", attachments.items())
+        counts: tuple[int, int] = db.rows(
+            "SELECT count(*), coalesce(sum(events), 0) FROM sessions WHERE events > 0"
+        )[0]
+    return counts
+
+
+@contextmanager
+def opened(path: str) -> Iterator[Database]:
+    """A backup, or another store's history.db, in today's format. The file is only read."""
+    refusal = RecallError(f"{path} is not a recall backup. `recall export --to FILE` makes one.")
+    try:
+        db = connection.connect(path, writable=False)
+    except apsw.Error as error:
+        raise refusal from error
+    with closing(db):
+        try:
+            db.execute("PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON")
+            # Lets a file that was cut short be read as far as it goes.
+            db.execute("PRAGMA writable_schema = ON; BEGIN")
+            if db.value("PRAGMA application_id") != history_schema.APPLICATION_ID or _has_code(db):
+                raise refusal
+            version = history_schema.version_of(db, path)
+        except DAMAGE as error:
+            raise refusal from error
+        if version == history_schema.VERSION:
+            yield db
+            return
+        with closing(Database(":memory:")) as copy:
+            with copy.backup("main", db, "main") as backup:
+                backup.step()
+            history_schema.migrate(copy)
+            yield copy
+
+
+def _has_code(db: Database) -> bool:
+    """Whether reading it could run anything: recall itself makes only plain tables."""
+    return bool(
+        db.value("SELECT 1 FROM sqlite_schema WHERE type NOT IN ('table', 'index') OR NOT rootpage")
+    )
+
+
+def attachments(db: Database) -> dict[str, bytes]:
+    if not db.value("SELECT 1 FROM sqlite_schema WHERE name = 'attachments'"):
+        return {}
+    return dict(
+        db.rows(
+            "SELECT name, CAST(content AS BLOB) FROM attachments"
+            " WHERE typeof(name) = 'text' AND content NOT NULL"
+        )
+    )
+
+
+class _BackupSession(NamedTuple):
+    source: Annotated[str, msgspec.Meta(pattern=r"^[\w.-]+\Z")]
+    native_id: str
+    kind: Literal[KINDS]  # type: ignore[valid-type]
+    project: str | None
+    repository: str | None
+    title: str | None
+    parent: str | None
+    relation: Literal["fork", "subagent"] | None
+    details: str
+
+
+class _Details(msgspec.Struct, omit_defaults=True):
+    started_at: _Time | None = None
+    ended_at: _Time | None = None
+    resumable: bool | None = None
+    model: str | None = None
+    tokens_in: int | float | None = None
+    tokens_out: int | float | None = None
+    cache_read: int | float | None = None
+    cache_write: int | float | None = None
+    cost_usd: int | float | None = None
+
+
+class _BackupEvent(NamedTuple):
+    type: Literal[EVENT_TYPES]  # type: ignore[valid-type]
+    time: _Time
+    tool: str | None
+    call: int | None
+    shell: Literal[0, 1]
+    error: Literal[0, 1]
+    branch: Literal[0, 1]
+    copied: Literal[0, 1]
+    key: int | None
+    digest: int
+    position: int
+    line: int | None
+    number: _Count
+    turn: _Count
+    standing: Literal[0, 1]
+    unit: int
+    id: int
+    block: int
+    start: _Count
+    length: _Count
+
+
+class ImportOutcome(NamedTuple):
+    sessions: int  # those that gained events
+    events: int
+    unreadable: int  # sessions that are damaged in the other store
+
+
+def merge(store: Store, other: Database, redactor: Redactor) -> ImportOutcome:
+    """All or nothing, but for the sessions that cannot be read."""
+    db = store.history
+    merger = _Importer(store, other, redactor)
+    theirs = sessions.all_rows(other)
+    gains, unreadable = [], 0
+    with db.transaction():
+        for done, session in enumerate(theirs, 1):
+            try:
+                with db:  # a savepoint
+                    gains.append(merger.merge_session(session))
+            except _UNREADABLE:
+                merger.writer.forget_rolled_back()
+                unreadable += 1
+            store.observer.advance("Importing", done, len(theirs))
+        merger.writer.settle()
+        _adopt_marks(db, other)
+    return ImportOutcome(sum(map(bool, gains)), sum(gains), unreadable)
+
+
+class _Importer:
+    def __init__(self, store: Store, other: Database, redactor: Redactor) -> None:
+        self.writer = Writer(store)
+        self._db = store.history
+        self._other = other
+        self._blocks = BlockReader(other)
+        self._redactor = redactor
+
+    def merge_session(self, theirs: int) -> int:
+        source, part = self._describe(theirs)
+        events = msgspec.convert(
+            self._other.rows(
+                f"SELECT {', '.join(_BackupEvent._fields)} FROM events e"
+                f" WHERE session = ? AND {NOT_REPLACED} ORDER BY number",
+                (theirs,),
+            ),
+            list[_BackupEvent],
+        )
+        news = self._not_held(source, part.native_id, events)
+        units = {row: self._unit(row) for row in {event.unit for event in events}}
+        before = self.writer.added
+        for row, run in groupby(news, key=lambda event: event.unit):
+            while some := list(islice(run, _EVENTS_AT_ONCE)):
+                placed = [NumberedEvent(self._read(e), e.number, e.turn, e.standing) for e in some]
+                self.writer.restore(source, units[row], part, placed)
+        if events and not news:  # its title may be new
+            self.writer.restore(source, units[events[-1].unit], part, [])
+        return self.writer.added - before
+
+    def _describe(self, theirs: int) -> tuple[str, SessionPart]:
+        found = self._other.execute(
+            f"SELECT {', '.join(_BackupSession._fields)} FROM sessions WHERE id = ?", (theirs,)
+        ).get
+        source, *fields, details = msgspec.convert(found, _BackupSession)
+        known = msgspec.to_builtins(msgspec.convert(json.loads(details), _Details))
+        return source, SessionPart._make(self._redactor.redact_value([*fields, known, []]))
+
+    def _unit(self, theirs: int) -> ForeignUnit:
+        found = self._other.execute(
+            f"SELECT {', '.join(ForeignUnit._fields)} FROM units WHERE id = ?", (theirs,)
+        ).get
+        unit = msgspec.convert(found, ForeignUnit)
+        # A better rank than any reader's would hide what this machine has read.
+        return unit._replace(rank=max(0, unit.rank))
+
+    def _not_held(
+        self, source: str, native_id: str, events: list[_BackupEvent]
+    ) -> list[_BackupEvent]:
+        """The events that this store lacks. Those that it imported before may now be superseded."""
+        db = self._db
+        session = db.value(
+            "SELECT id FROM sessions WHERE native_id = ? AND source = ?", (native_id, source)
+        )
+        held = Counter(db.column("SELECT digest FROM events WHERE session = ?", (session,)))
+        superseded = {e.digest for e in events} - {e.digest for e in events if e.standing == LIVE}
+        db.execute(
+            f"UPDATE events SET standing = {SUPERSEDED} WHERE session = ? AND standing = {LIVE}"
+            f" AND unit IN (SELECT id FROM units WHERE reader = {IMPORTED})"
+            " AND digest IN (SELECT value FROM json_each(?))",
+            (session, number_list(superseded)),
+        )
+        news = []
+        for event in events:
+            held[event.digest] -= 1
+            if held[event.digest] < 0:
+                news.append(event)
+        return news
+
+    def _read(self, event: _BackupEvent) -> NewEvent:
+        redactor = self._redactor
+        if event.start + event.length > len(self._blocks.whole(event.block)):
+            raise ValueError("its text is missing")
+        texts = scrub.texts_at(
+            self._other, self._blocks, event.id, event.block, event.start, event.length
+        )
+        changes = []
+        for _, path, action, details, old, text in texts.changes:
+            checked = [path, action, json.loads(details or "{}")]
+            msgspec.convert(checked, tuple[str, str, dict[str, str | int | float | bool]])
+            changes.append(
+                NewChange(
+                    path=redactor.redact_value(path),
+                    action=redactor.redact_value(action),
+                    details=details and redact_json(redactor, details),
+                    old=old and redactor.redact(old),
+                    text=text and redactor.redact(text),
+                )
+            )
+        copied = {name: getattr(event, name) for name in COPIED_FIELDS}
+        read = NewEvent(**copied, text=redactor.redact(texts.text), changes=tuple(changes))
+        return read._replace(tool=redactor.redact_value(event.tool))
+
+
+def _adopt_marks(db: Database, other: Database) -> None:
+    """What was purged there stays out here too, unless it is already stored here."""
+    theirs = set(other.column("SELECT mark FROM purged WHERE typeof(mark) = 'integer'"))
+    theirs -= exclusions.purged_among(db, theirs)
+    if theirs:
+        theirs.difference_update(_marks_of_stored(db))
+        exclusions.add_purged(db, theirs)
+
+
+def _marks_of_stored(db: Database) -> Iterator[int]:
+    for session, source, native_id, title in db.rows(
+        "SELECT id, source, native_id, title FROM sessions"
+    ):
+        scopes = (own := exclusions.session_mark(source, native_id), exclusions.source_mark(source))
+        yield from (own, exclusions.title_mark(own)) if title else (own,)
+        for event in db.execute(
+            "SELECT digest, type, key, line, time FROM events WHERE session = ?", (session,)
+        ):
+            yield from exclusions.event_marks(scopes, *event)

@@ -1,0 +1,1 @@
+"""All that runs in the sandboxed worker process. Only the entry point imports it."""
