@@ -309,6 +309,7 @@ local function read_record(record, st)
   local events = handler and handler(item, st)
   for _, event in ipairs(events or {}) do
     event.ts, event.copied = record.timestamp or st.began, st.is_copying
+    if st.cwd ~= st.project and type(st.cwd) == "string" then event.working_in = st.cwd end
   end
   return events
 end

@@ -48,6 +48,10 @@ class Caller:
         """A place for what the user writes."""
         return os.path.join(self._config, *names)
 
+    def privacy_paths(self, name: str) -> list[str]:
+        """What the user keeps out stays out under RECALL_HOME, so the usual place counts too."""
+        return list(dict.fromkeys([self.absolute(f"~/.recall/{name}"), self.config_path(name)]))
+
     def data_path(self, *names: str) -> str:
         """A place for what recall stores."""
         return os.path.join(self._data, *names)

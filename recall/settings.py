@@ -16,8 +16,20 @@ def file_of(caller: Caller) -> str:
 
 
 def load(caller: Caller) -> dict[str, Any]:
-    path = file_of(caller)
-    if not os.path.exists(path):
+    return _read(file_of(caller))
+
+
+def redaction_patterns(caller: Caller) -> dict[str, str]:
+    """Each by a name for messages, which must not quote it: it may be the secret itself."""
+    return {
+        f"pattern {number} of `redact.patterns` in {path}": pattern
+        for path in caller.privacy_paths("config.toml")
+        for number, pattern in enumerate(_read(path).get("redact", {}).get("patterns", []), 1)
+    }
+
+
+def _read(path: str) -> dict[str, Any]:
+    if not os.path.lexists(path):
         return {}
     import tomllib
 
@@ -28,9 +40,18 @@ def load(caller: Caller) -> dict[str, Any]:
         raise RecallError(f"cannot read {path}: {error}. Save it as TOML in UTF-8.") from error
     # Passing over a slip here would store what the user meant to hide.
     redact = table.get("redact", {})
-    if "patterns" in table or not isinstance(redact, dict) or redact.keys() - {"patterns"}:
+    patterns = redact.get("patterns", []) if isinstance(redact, dict) else None
+    strays = [
+        name
+        for name, value in table.items()
+        for key in (name, *(value if isinstance(value, dict) else ()))
+        if name != "redact" and key.startswith(("pattern", "redact", "privacy", "ignore"))
+    ]
+    is_list = isinstance(patterns, list) and all(isinstance(text, str) for text in patterns)
+    if strays or not is_list or redact.keys() - {"patterns"}:
         raise RecallError(
-            f"in {path}, write `redact.patterns` as `patterns = [...]` under [redact]."
+            f"in {path}, `redact.patterns` must be a list, `patterns = [...]` under [redact], and "
+            "each must be in quotes. What is to be ignored goes in .recallignore."
         )
     return table
 

@@ -1,9 +1,11 @@
 """`.recallignore` keeps projects and files out."""
 
 import json
+import re
+import shutil
 
 import pytest
-from support.disk import session_ids, texts, traces
+from support.disk import query, session_ids, texts, traces
 from support.in_process import caller
 
 from recall.privacy.ignore import IgnoreRules
@@ -22,6 +24,13 @@ from recall.privacy.ignore import IgnoreRules
         ("work/secret/**", True),
         ("\ufeff# mine\r\n\r\n  SECRET \r\n", True),
         ("other\rsecret\r", True),
+        ("~/work/secret/*", True),
+        ("secret/*", True),
+        ('"~/work/secret"', True),
+        ("~/work/'secret'  # not for anyone", True),
+        ("secret # mine", True),
+        ("secret/*.pem", False),
+        ("~/work/*\n!'secret' # public now", False),
         ("sec", False),
         ("# secret", False),
         ("~/secret", False),
@@ -116,4 +125,104 @@ def test_an_unreadable_list_lets_nothing_in(home, encoding):
     home.write(".recall/.recallignore", "secret\ncafé\n".encode(encoding))
     home.claude(project="/work/secret").user("wombat")
     assert "UTF-8" in home.run("index", status=1).stderr
+    assert "wombat" not in traces(home.data)
+
+
+@pytest.mark.parametrize("place", ["home", "project", "above", "usual place, under RECALL_HOME"])
+def test_rules_count_wherever_people_put_them(home, monkeypatch, place):
+    project = home.path / "work/secret"
+    files = {"home": (".", "secret"), "project": (project, "*"), "above": ("work", "/secret")}
+    folder, line = files.get(place, (".recall", "secret"))
+    ignore = home.write(f"{folder}/.recallignore", line)
+    monkeypatch.setenv("RECALL_HOME", str(home.path / "store"))
+    hidden, shown = home.claude(project=project).user("wombat"), home.claude().user("ordinary")
+    assert session_ids(home) == {shown.id}
+    assert "wombat" not in traces(home.path / "store")
+    ignore.unlink()
+    assert session_ids(home) == {shown.id, hidden.id}
+
+
+@pytest.mark.parametrize(
+    "trouble", ["dangling file", "dangling folder", "$WORK/secret", "../secret"]
+)
+def test_rules_that_cannot_be_read_stop_indexing(home, trouble):
+    if trouble == "dangling folder":
+        home.config.symlink_to("moved")
+    elif trouble == "dangling file":
+        home.config.mkdir()
+        (home.config / ".recallignore").symlink_to("moved")
+    else:
+        home.write(".recall/.recallignore", trouble)
+    home.claude(project="/work/secret").user("wombat")
+    assert ".recall" in home.run("sessions", status=1).stderr
+    assert "wombat" not in traces(home.data)
+
+
+@pytest.mark.parametrize("line", ["~/clients/*", "acme.api", "clients/acme.api/"])
+def test_an_ignored_projects_memory_stays_out_even_with_no_transcript_left(home, line):
+    for project, word in ((f"{home.path}/clients/acme.api", "wombat"), ("/work/shop", "numbat")):
+        slug = re.sub(r"[^A-Za-z0-9]", "-", project)
+        home.write(f".claude/projects/{slug}/memory/MEMORY.md", f"a {word}")
+    home.run("index")
+    home.write(".recall/.recallignore", line)
+    home.run("purge", "--ignored", "--yes")
+    assert "wombat" not in traces(home.data)
+    shutil.rmtree(home.data)
+    assert [bool(home.search(word)) for word in ("wombat", "numbat")] == [False, True]
+
+
+NAMING = [
+    ("Bash", {"command": "cat .env"}, "wombat"),
+    ("Bash", {"command": "cd /srv && head -3 <./keys/id.pem | wc"}, "wombat"),
+    ("Bash", {"command": "cd ~ && cat private/notes"}, "wombat"),
+    ("Bash", {"command": "cat .env*"}, "wombat"),
+    ("Bash", {"command": 'ls "$HOME/private"'}, "wombat"),
+    ("Bash", {"command": "cat > .env <<EOF\nA=wombat\nEOF"}, ""),
+    ("Bash", {"command": "docker run --env-file=.env app"}, "wombat"),
+    ("Bash", {"command": "python3 -c \"print(open('.env').read())\""}, "wombat"),
+    ("Grep", {"pattern": "KEY", "path": "/x/.env"}, "wombat"),
+    ("mcp__files__read_text", {"target": "/x/id.pem"}, "wombat"),
+]
+ONLY_TALKING = [
+    ("Bash", {"command": "git commit -m 'stop reading .env files'"}, "ok"),
+    ("Bash", {"command": "grep -rn payroll src && node -e 'process.env.A'"}, "ok"),
+    ("Bash", {"command": "cat > README.md <<EOF\nCopy .env first\nEOF"}, "ok"),
+    ("TodoWrite", {"todos": "move the key to .env"}, "ok"),
+]
+
+
+@pytest.mark.parametrize("when", ["read", "purged", "imported"])
+def test_a_command_or_search_that_names_an_ignored_file_stays_out(home, when):
+    session = home.claude()
+    for call in NAMING + ONLY_TALKING:
+        session.tool(*call)
+    session.tool("Bash", {"command": "grep -r A ."}, "./a.py:1:A\n./.env:2:A=wombat")
+    if when != "read":
+        home.run("export", "--to", "backup")
+    home.write(".recall/.recallignore", ".env\n*.pem\n~/private/\npayroll")
+    if when == "purged":
+        home.run("purge", "--ignored", "--yes")
+    elif when == "imported":
+        session.path.unlink()
+        shutil.rmtree(home.data)
+        home.run("import", "--from", "backup")
+    assert len(texts(home, session.id)) == 2 * len(ONLY_TALKING) + 1
+    assert "wombat" not in traces(home.data)
+
+
+def test_what_a_session_does_after_moving_into_an_ignored_project_stays_out(home):
+    home.write(".recall/.recallignore", "secret")
+    session = home.claude(project="/work").user("before")
+    session.project = "/work/secret/api"
+    session.user("wombat").tool("Bash", {"command": "make"}, "wombat")
+    session.project = "/work"
+    assert texts(home, session.user("after").id) == ["before", "after"]
+
+
+def test_an_ignored_read_does_not_make_later_lines_a_full_reading(home):
+    home.write(".recall/.recallignore", ".env")
+    session = home.claude().tool("Read", {"file_path": "/x/.env"}, "wombat")
+    for word in ("one", "two", "three"):
+        assert texts(home, session.user(word).id)[-1] == word
+    assert query(home.data / "history.db", "SELECT generation FROM units") == [(0,)]
     assert "wombat" not in traces(home.data)

@@ -123,15 +123,40 @@ def test_a_date_takes_that_day_only(home):
     assert texts(home, session.user("four").id) == ["three", "four"]
 
 
-def test_subagents_go_along_and_a_fork_keeps_its_copies(home):
+def test_subagents_and_a_forks_copies_go_along(home):
     origin = home.claude("origin").user("shared beginning")
     fork = fork_of(home, origin)
     folder = ".claude/projects/-project/origin/subagents"
     home.write(f"{folder}/agent-1.jsonl", origin.line("user", "wombat", isSidechain=True))
-    assert f"{fork.id} holds copies" in home.run("purge", "--session", "origin", "--yes").stderr
+    assert fork.id[:15] in home.run("purge", "--session", "origin", "--yes").stdout
     home.write(f"{folder}/agent-2.jsonl", origin.line("user", "numbat", isSidechain=True))
     assert session_ids(home) == {fork.id}
-    assert [hit["session"] for hit in home.search("beginning")] == [fork.id]
+    assert texts(home, fork.id) == ["only in the fork"]
+    assert "beginning" not in traces(home.data)
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        ("--session", "doomed"),
+        ("--session", "doomed", "--date", "2026-03-10"),
+        ("--project", "quokka"),
+    ],
+    ids=["whole", "events", "project"],
+)
+def test_a_fork_made_after_a_purge_brings_nothing_back(home, pair, choice):
+    home.run("purge", *choice, "--yes")
+    assert texts(home, fork_of(home, pair[0]).id) == ["only in the fork"]
+    assert not [word for word in ("wombat", "dingo", "platypu") if word in traces(home.data)]
+
+
+def test_purging_a_fork_leaves_its_origin_whole(home):
+    origin = home.claude("origin").user("shared beginning")
+    fork = fork_of(home, origin)
+    assert "claude:origin keeps" in home.run("purge", "--session", fork.id, "--yes").stderr
+    home.run("index", "--reset")
+    assert texts(home, origin.user("more").id) == ["shared beginning", "more"]
+    assert not home.events(origin.id)[0]["superseded"]
 
 
 @pytest.mark.parametrize("source", ["claude", "codex"])

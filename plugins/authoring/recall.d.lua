@@ -57,6 +57,7 @@
 ---@field call? string
 ---@field command? string
 ---@field cwd? string
+---@field working_in? string
 ---@field error? boolean
 ---@field own? boolean
 ---@field files? recall.FileRecord[]

@@ -380,6 +380,7 @@ local function read_record(record, st)
 
   for index, event in ipairs(events) do
     event.ts = record.timestamp
+    if record.cwd ~= st.project and type(record.cwd) == "string" then event.working_in = record.cwd end
     event.key = record.uuid and record.uuid .. index
   end
   if record.isSidechain and record.uuid and not st.is_agent_file then

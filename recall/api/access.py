@@ -151,7 +151,8 @@ def _upgrade(store: Store) -> None:
     if store.history.get_meta("redaction") < history_schema.REDACTION_VERSION:
         store.require_writable("needs an upgrade but is")
         from recall.insights import forgetting
+        from recall.privacy.redaction import Redactor
         from recall.store.rewrite import scrub
 
         forgetting.adopt_built_in_rules(store)
-        scrub.adopt_built_in_rules(store)
+        scrub.adopt_built_in_rules(store, Redactor())

@@ -15,12 +15,12 @@ from recall.sources.jobs import Changes, Job, Scan
 from recall.sources.stamps import stamp_of_projects
 from recall.sources.watchlist import Watchlists
 from recall.store.database import Store
-from recall.store.history import source_state, units
+from recall.store.history import exclusions, source_state, units
 from recall.store.history.incoming import Batch
 from recall.store.history.scope import Scope
 from recall.store.history.writer import Writer
 from recall.store.index import build
-from recall.store.rewrite.wipe import finish_or_notify
+from recall.store.rewrite import scrub, wipe
 
 _BYTES_PER_COMMIT = 12 << 20
 _EVERY_UNIT = range(1 << 62)
@@ -43,13 +43,11 @@ class IndexOutcome(NamedTuple):
 
 
 def run(store: Store, request: IndexRequest) -> IndexOutcome:
-    if settings.get_texts(store.caller, "redact.patterns"):
+    if settings.redaction_patterns(store.caller):
         from recall.privacy.redaction import user_patterns
 
-        user_patterns(
-            store.caller
-        )  # a bad one stops the run here, rather than failing on each file
-    finish_or_notify(store)
+        user_patterns(store.caller)  # a bad one stops the run, rather than failing on each file
+    wipe.finish_or_notify(store)
     with closing(Pool(store.caller)) as pool:
         if not request.thorough:  # the cheap check has seen a change, and someone is waiting
             pool.warm_up()
@@ -59,6 +57,8 @@ def run(store: Store, request: IndexRequest) -> IndexOutcome:
             outcome = indexer.run(IndexRequest(thorough=True, sources=request.sources))
         if indexer.missed_projects():
             outcome = indexer.run(IndexRequest(sources=request.sources))
+    scrub.spread_secrets(store)
+    wipe.finish_or_notify(store)
     build.catch_up(store)
     return outcome
 
@@ -133,7 +133,8 @@ class _Indexer:
             for name, (scan, changed) in found.items():
                 changes.watch_side_files(store, scan, changed)
                 current.watch(name, changed.watched, changed.watch_seconds)
-        current.save()
+        if installed.seen.keys() >= set(exclusions.ignore_files_met(store)):  # else watch it next
+            current.save()
         return IndexOutcome(installed, self._files_read, self._writer.added)
 
     def missed_projects(self) -> bool:

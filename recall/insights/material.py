@@ -67,8 +67,7 @@ def unread(
     turns = [
         turn
         for session in insights.conversations(store, Scope(store, filters), earliest)
-        if not rules.covers_project(session.project, session.repository)
-        and not (session.path and rules.covers_file(session.path, session.project))
+        if not rules.covers_session(session.path or "", session.project, session.repository)
         for turn in _turns(store, session)
         if (filters.since or 0) <= turn.reply.time <= (filters.until or turn.reply.time)
     ]

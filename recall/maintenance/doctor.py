@@ -156,12 +156,10 @@ def _check_meaning(store: Store) -> Iterator[Finding]:
 
 
 def _check_privacy(store: Store) -> Iterator[Finding]:
-    if rules := IgnoreRules(store.caller):
-        plan = purge.plan_for_ignored(store)
-        yield _coverage(
-            store.caller.abbreviate(rules.path), plan, "`recall purge --ignored` removes them."
-        )
-    if settings.get_texts(store.caller, "redact.patterns"):
+    plan = purge.plan_for_ignored(store)
+    if plan.losses or IgnoreRules(store.caller).apply_in(None):
+        yield _coverage(".recallignore", plan, "`recall purge --ignored` removes them.")
+    if settings.redaction_patterns(store.caller):
         plan = purge.plan_for_secrets(store)
         yield _coverage("redact.patterns", plan, "`recall purge --secrets` masks the matches.")
     folder = store.caller.abbreviate(store.caller.data_path())

@@ -27,7 +27,7 @@ class Loss(NamedTuple):
 
 class PurgePlan(NamedTuple):
     losses: list[Loss]
-    keepers: list[str]  # the other sessions that keep their copies of the same events
+    keepers: list[str]  # the origins that keep what a purged fork had inherited
     selection: Deletion | None  # None: nothing goes, and secrets are masked in place
     is_empty: bool
     insights: Forgetting
@@ -74,6 +74,7 @@ def _plan(
     matches: Callable[[bytes], bool] | None = None,
     names_pages: bool = False,
 ) -> PurgePlan:
+    selection = delete.with_copies(store, selection)
     copies = set(insights.page_copies(store))
     named = copies & (selection.sessions | set(selection.events if names_pages else ()))
     pages = forgetting.after_purge(store, selection, named, matches)

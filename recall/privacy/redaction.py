@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import re2
@@ -11,12 +12,10 @@ from recall import settings
 from recall.caller import Caller
 from recall.errors import RecallError
 from recall.privacy import secret_values
+from recall.privacy.masking import MARKER, Found, Masker
 from recall.privacy.secret_rules import RULES, Rule
 
-_Hit = tuple[int, int, str]  # start, end and the rule's name
-
 _CONTEXT_BYTES = 48
-_MARKER = rb"\[REDACTED:[\w-]+\]"
 # What can stand in the middle of a secret: colours, a continued line, and escaped characters.
 # Each branch starts with a plain character, which lets `re` skip ahead to the next one.
 _ESCAPE = (
@@ -26,10 +25,11 @@ _ESCAPE = (
 _WRAPPED_REST = rb"(?:\r?\n|\\n) *([\w-]{6,})(?![\w-]*[=:(./])"
 
 
-class Redactor:
+class Redactor(Masker):
     """Applies the built-in rules and, given a caller, their own patterns."""
 
     def __init__(self, caller: Caller | None = None) -> None:
+        super().__init__()
         # One pass says which rules may occur at all; nearly always none does.
         self._gate = re2.Set.SearchSet(_options())
         for rule in RULES:
@@ -39,26 +39,16 @@ class Redactor:
         self._compiled: dict[int, Any] = {}
         self._user_patterns = user_patterns(caller) if caller else []
 
-    def redact(self, text: bytes) -> bytes:
+    def find(self, text: bytes) -> list[Found]:
         candidates = self._gate.Match(text)
         if not (candidates or self._user_patterns):
-            return text
+            return []
         hits = list(self._hits(text, candidates or []))
         if candidates and len(RULES) in candidates:
             hits += self._escaped_hits(text)
-        return _replace(text, hits) if hits else text
+        return hits
 
-    def redact_value(self, value: Any) -> Any:
-        """The same data with every string in it redacted."""
-        if isinstance(value, str):
-            return self.redact(value.encode(errors="replace")).decode(errors="replace")
-        if isinstance(value, list):
-            return [self.redact_value(item) for item in value]
-        if isinstance(value, dict):
-            return {self.redact_value(key): self.redact_value(item) for key, item in value.items()}
-        return value
-
-    def _hits(self, text: bytes, candidates: list[int]) -> Iterator[_Hit]:
+    def _hits(self, text: bytes, candidates: list[int]) -> Iterator[Found]:
         for index in sorted(set(candidates) - {len(RULES)}):
             if index not in self._compiled:
                 self._compiled[index] = re2.compile(RULES[index].pattern.encode(), _options())
@@ -66,7 +56,7 @@ class Redactor:
         for pattern in self._user_patterns:
             yield from _user_hits(pattern, text)
 
-    def _escaped_hits(self, text: bytes) -> Iterator[_Hit]:
+    def _escaped_hits(self, text: bytes) -> Iterator[Found]:
         """Hits in the text as it reads without its escapes, placed back in the original."""
         plain, position = bytearray(), 0
         ends, shifts = [0], [0]  # from each of `ends` on, the original lies `shifts` further right
@@ -86,14 +76,22 @@ class Redactor:
             yield original(start), original(end), name
 
 
+def shared_redactor(caller: Caller) -> Redactor:
+    """Compiled once for as long as the caller's patterns stay the same."""
+    return _redactor_for(caller, tuple(settings.redaction_patterns(caller).values()))
+
+
+@lru_cache(maxsize=1)
+def _redactor_for(caller: Caller, _: tuple[str, ...]) -> Redactor:
+    return Redactor(caller)
+
+
 def user_patterns(caller: Caller) -> list[Any]:
     """`redact.patterns` of the settings, compiled."""
     compiled: list[Any] = []
-    for pattern in settings.get_texts(caller, "redact.patterns"):
+    for name, pattern in settings.redaction_patterns(caller).items():
         options = re2.Options()
         options.log_errors = False
-        # Named by number, since a pattern may be the secret itself.
-        name = f"pattern {len(compiled) + 1} of `redact.patterns` in {settings.file_of(caller)}"
         try:
             compiled.append(re2.compile(pattern.encode(), options))
         except re2.error as error:
@@ -116,7 +114,7 @@ def _span(match: Any) -> tuple[int, int]:
     return span
 
 
-def _rule_hits(rule: Rule, pattern: Any, text: bytes) -> Iterator[_Hit]:
+def _rule_hits(rule: Rule, pattern: Any, text: bytes) -> Iterator[Found]:
     for match in pattern.finditer(text):
         start, end = _span(match)
         before = text[max(0, start - _CONTEXT_BYTES) : start]
@@ -132,23 +130,13 @@ def _wrapped_end(pattern: Any, text: bytes, end: int) -> int:
     return end
 
 
-def _user_hits(pattern: Any, text: bytes) -> Iterator[_Hit]:
+def _user_hits(pattern: Any, text: bytes) -> Iterator[Found]:
     """Earlier markers are passed over, so that redacting twice changes nothing."""
     if not pattern.search(text):
         return
-    edges = [0, *(edge for marker in re.finditer(_MARKER, text) for edge in marker.span())]
+    edges = [0, *(edge for marker in re.finditer(MARKER, text) for edge in marker.span())]
     for first, last in zip(edges[::2], [*edges[1::2], len(text)], strict=True):
         for match in pattern.finditer(text, first, last):
             start, end = match.span(pattern.groupindex.get(b"secret", 0))
             if start < end:
                 yield start, end, "custom"
-
-
-def _replace(text: bytes, hits: list[_Hit]) -> bytes:
-    """Hits that overlap become one marker."""
-    pieces, position = [], 0
-    for start, end, name in sorted(hits, key=lambda hit: hit[0]):
-        if start >= position:
-            pieces += [text[position:start], f"[REDACTED:{name}]".encode()]
-        position = max(position, end)
-    return b"".join([*pieces, text[position:]])

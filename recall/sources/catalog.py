@@ -8,10 +8,11 @@ from typing import NamedTuple
 from recall.errors import PluginError, UsageError
 from recall.filters import source_name
 from recall.paths import bundled_path
+from recall.privacy import ignore
 from recall.sources import stamps
 from recall.sources.manifest import LIBRARY, Plugin, Reader, parts_folder
 from recall.store.database import Store
-from recall.store.history import source_state
+from recall.store.history import exclusions, source_state
 from recall.version import __version__
 
 _CACHE = f"plugins:{__version__}:{len(Plugin._fields)}.{len(Reader._fields)}"
@@ -38,10 +39,8 @@ def is_bundled(plugin: Plugin) -> bool:
 
 def load(store: Store, describe: Callable[[str], Plugin]) -> Catalog:
     cached = marshal.loads(source_state.cached(store, _CACHE) or marshal.dumps({}))
-    seen = {
-        path: stamps.of_path(path)
-        for path in map(store.caller.config_path, ("config.toml", ".recallignore"))
-    }
+    rules = [*store.caller.privacy_paths("config.toml"), *ignore.usual_files(store.caller)]
+    seen = {path: stamps.of_path(path) for path in rules + exclusions.ignore_files_met(store)}
     seen[LIBRARY] = stamps.of_path(LIBRARY)
     bundled: list[int] = []
     manifests = {}

@@ -1,8 +1,10 @@
 """Running a `line` reader over what is new in a growing file."""
 
 import codecs
+import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from hashlib import shake_256
 from typing import IO, Any
 
 import msgspec
@@ -12,12 +14,15 @@ from recall.errors import PluginError, RunawayError
 from recall.sources.jobs import NOT_UTF8
 from recall.store.history.incoming import NewEvent
 from recall.worker import decoding
-from recall.worker.normalise import Memory, SessionFields
+from recall.worker.messages import SessionFields
+from recall.worker.normalise import Memory
 from recall.worker.sandbox import allow_time
 from recall.worker.unit import UnitReading
 
 MAX_LINE_BYTES = 64 << 20
 _CHUNK = 1 << 20
+
+_INTACT = bytes(16)  # starts what is sealed, and so shows whether the key was right
 
 
 def open_source(path: str) -> IO[bytes]:
@@ -35,28 +40,25 @@ class LineReader:
         """`on_skip` is called for each chunk that is passed over, which may be gigabytes."""
         self._on_skip = on_skip
         self._file = file
-        self._hash = xxhash.xxh3_64()
+        self._hash = xxhash.xxh3_128()
         self.offset = 0
         self.newlines = 0
 
     @property
-    def digest(self) -> int:
-        return self._hash.intdigest()
+    def digest(self) -> bytes:
+        return self._hash.digest()
 
-    def resume(self, offset: int, newlines: int, digest: int) -> bool:
-        """Skip what was read before, if every byte of it is still the same."""
+    def skip_to(self, offset: int) -> None:
         while self.offset < offset and (
             chunk := self._file.read(min(_CHUNK, offset - self.offset))
         ):
             self._take(chunk)
             self._on_skip()
-        if (self.offset, self.digest) == (offset, digest):
-            self.newlines = newlines
-            return True
+
+    def rewind(self) -> None:
         self._file.seek(0)
         self._hash.reset()
         self.offset = 0
-        return False
 
     def lines(self, is_whole: Callable[[bytes], bool]) -> Iterator[tuple[int, bytes | None]]:
         """Each line with its number; None for one over the limit.
@@ -92,13 +94,29 @@ class LineReader:
 
 
 class _Cursor(msgspec.Struct):
+    """`sealed` is a `_Progress`, which may quote secrets and what is purged or ignored.
+
+    So it is encrypted, with the hash of the bytes read so far as the key. Only someone who has
+    those bytes can read it, and it fits no file in which one of them has changed.
+    """
+
     offset: int
+    salt: bytes
+    sealed: bytes
+
+
+class _Progress(msgspec.Struct):
     newlines: int
-    digest: int
     state: dict[Any, Any]
     memory: Memory
     bad_lines: int
     problem: str | None
+
+
+def _encrypt(data: bytes, key: bytes) -> bytes:
+    """Decrypts as well."""
+    stream = shake_256(key).digest(len(data))
+    return (int.from_bytes(data) ^ int.from_bytes(stream)).to_bytes(len(data))
 
 
 def read(reading: UnitReading, table: Any) -> None:
@@ -129,13 +147,18 @@ class _LineRun:
             cursor = msgspec.msgpack.decode(reading.job.cursor or b"", type=_Cursor)
         except msgspec.DecodeError:
             return {}
-        if not self._lines.resume(cursor.offset, cursor.newlines, cursor.digest):
+        self._lines.skip_to(cursor.offset)
+        plain = _encrypt(cursor.sealed, cursor.salt + self._lines.digest)
+        if not plain.startswith(_INTACT):
+            self._lines.rewind()
             return {}
+        progress = msgspec.msgpack.decode(plain.removeprefix(_INTACT), type=_Progress)
+        self._lines.newlines = progress.newlines
         reading.restarts = False
         reading.access.go_on()
-        reading.normaliser.memory = cursor.memory
-        reading.bad_lines, reading.problem = cursor.bad_lines, cursor.problem
-        return cursor.state
+        reading.normaliser.memory = progress.memory
+        reading.bad_lines, reading.problem = progress.bad_lines, progress.problem
+        return progress.state
 
     def run(self) -> None:
         reading = self._reading
@@ -208,15 +231,13 @@ class _LineRun:
         reading, lines = self._reading, self._lines
         self._sandbox.allowance.renew(lines.offset)
         session = reading.session(self._state)
+        reading.add(session, self._events)
         cursor = None
         # Messages of a session with no id yet are not stored, so they must be read again.
         if (session.id or not self._events) and (state := self._plain_state()) is not None:
-            kept = reading.redactor.redact_value(state)
-            position = (lines.offset, lines.newlines, lines.digest)
-            trouble = (reading.bad_lines, reading.problem)
-            cursor = msgspec.msgpack.encode(
-                _Cursor(*position, kept, reading.normaliser.memory, *trouble)
-            )
-        reading.add(session, self._events)
+            memory, salt = reading.normaliser.memory, os.urandom(8)
+            progress = _Progress(lines.newlines, state, memory, reading.bad_lines, reading.problem)
+            sealed = _encrypt(_INTACT + msgspec.msgpack.encode(progress), salt + lines.digest)
+            cursor = msgspec.msgpack.encode(_Cursor(lines.offset, salt, sealed))
         self._events = []
         reading.flush(cursor, is_last=is_last)

@@ -20,7 +20,8 @@ from typing import IO, Any
 
 from recall.caller import Caller
 from recall.errors import LockedError, PluginError, RunawayError
-from recall.privacy.redaction import Redactor
+from recall.privacy.masking import Masker
+from recall.privacy.redaction import shared_redactor
 from recall.sources.jobs import NOT_UTF8, Job
 from recall.worker import contract, decoding, line_reader
 from recall.worker.line_reader import open_source
@@ -31,7 +32,6 @@ from recall.worker.unit import UnitReading
 _MAX_PROCESS_BYTES = 4 << 30
 
 _sandbox_for = cache(Sandbox)
-_redactor = cache(Redactor)
 
 _MAX_TEXT_BYTES = 128 << 20
 _MAX_JSON_BYTES = 1536 << 20  # Lua sees only one element at a time
@@ -44,11 +44,6 @@ _LOG = (
     "--no-show-signature", "--no-ext-diff", "--no-notes", "--no-color", "--encoding=UTF-8",
     "--format=%x00%H%x00%an%x00%at%x00%B",
 )  # fmt: skip
-
-
-class _Verbatim(Redactor):
-    def redact(self, text: bytes) -> bytes:
-        return text
 
 
 def serve(caller: Caller) -> None:
@@ -89,7 +84,7 @@ def _read(caller: Caller, job: Job, send: Any) -> str | PluginError | None:
     """Send the job's batches. Returns what kept it from being finished, if anything did."""
     try:
         sandbox = _sandbox_for(job.plugin.path)
-        redactor = _redactor(caller) if job.is_redacted else _Verbatim()
+        redactor = shared_redactor(caller) if job.is_redacted else Masker()
         sandbox.allowance.renew(job.size)
         modified = os.stat(job.unit.path).st_mtime_ns // 1_000_000
         reading = UnitReading(caller, job, sandbox, redactor, modified, send)
@@ -100,7 +95,7 @@ def _read(caller: Caller, job: Job, send: Any) -> str | PluginError | None:
     except (RunawayError, LockedError) as error:
         return error
     except Exception as error:  # one bad file must cost only itself
-        return str(_redactor(caller).redact_value(_reason(error)))[:300]
+        return str(shared_redactor(caller).redact_value(_reason(error)))[:300]
     return None
 
 

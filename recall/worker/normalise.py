@@ -1,22 +1,22 @@
-"""From a plugin's tables to events fit to store. Every stored text passes through here."""
+"""From a plugin's messages to events fit to store. Every stored text passes through here."""
 
 import math
 import os
-import re
 from functools import lru_cache
-from typing import Any, Literal, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 import xxhash
 
 from recall.caller import Caller
-from recall.errors import PluginError
 from recall.privacy import own_output
-from recall.privacy.redaction import Redactor
+from recall.privacy.ignore import IgnoreRules
+from recall.privacy.masking import Masker
 from recall.projects import find_repository
-from recall.records import EVENT_TYPES, TOOL_TYPES
-from recall.store.history.incoming import NewChange, NewEvent, SessionPart
+from recall.records import TOOL_TYPES
+from recall.store.history.incoming import NewChange, NewEvent, SessionPart, UnitName, paths_of
 from recall.worker import decoding
+from recall.worker.messages import FileRecord, Message, Moment, SessionFields
 
 _LATEST_TIME = 32_503_680_000_000  # the year 3000; later times are corrupt
 _OPEN_CALLS_KEPT = 500
@@ -26,102 +26,13 @@ _DETAILS = (
 
 _repository_of = lru_cache(maxsize=1024)(find_repository)
 
-Name = str | int | float | None
-Moment = int | float | str | None  # milliseconds, or ISO 8601
-Number = int | float | None
 
-_ROLES = {
-    **dict.fromkeys(("ai", "model", "gemini", "bot", ""), "assistant"),
-    "human": "user",
-    "tool": "tool_call",
-    "toolresult": "tool_result",
-    **{name: name for name in EVENT_TYPES},
-}
-
-
-class FileRecord(msgspec.Struct):
-    """What a tool call or its result shows of one file. docs/plugins.md explains each field."""
-
-    action: Literal["read", "write", "edit", "diff", "patch", "delete", "snapshot"]
-    path: str | None = None
-    text: str | None = None
-    old: str | None = None
-    to: str | None = None
-    details: dict[str, str | int | float | bool] = {}
-
-
-class Message(msgspec.Struct):
-    role: str = ""
-    text: Name = None
-    ts: Moment = None
-    idx: Number = None
-    key: Name = None
-    tool: str | None = None
-    call: Name = None
-    command: str | None = None
-    cwd: str | None = None
-    error: bool = False
-    own: bool = False
-    copied: bool = False
-    branch: bool = False
-    line: int | None = None
-    # Lua cannot tell an empty list from an empty table.
-    files: list[FileRecord] | dict[str, None] = []
-
-    def type_and_tool(self) -> tuple[str, str | None]:
-        role, _, tool = self.role.partition(":")
-        return _ROLES.get(role.lower(), "note"), self.tool or tool or None
-
-
-class SessionFields(msgspec.Struct):
-    id: Name = None
-    kind: Literal["session", "memory", "note", "commit", "insight"] | None = None
-    project: str | None = None
-    title: Name = None
-    parent: Name = None
-    relation: Literal["fork", "subagent"] | None = None
-    started_at: Moment = None
-    ended_at: Moment = None
-    link: str | None = None
-    resumable: bool | None = None
-    model: str | None = None
-    tokens_in: Number = None
-    tokens_out: Number = None
-    cache_read: Number = None
-    cache_write: Number = None
-    cost_usd: Number = None
-
-
-Shape = TypeVar("Shape", Message, SessionFields)
-
-
-_LATER_FIELDS = {
-    "kind", "parent", "relation", "link", "resumable",
-    "key", "tool", "call", "command", "cwd", "error", "own", "copied", "branch", "line", "files",
-}  # fmt: skip
-
-
-def checked(table: Any, shape: type[Shape], is_lenient: bool = False) -> Shape:
-    try:
-        return msgspec.convert(table, shape)
-    except msgspec.ValidationError as error:
-        field = re.search(r"at `(?:key` in `)?\$\.(\w+)", str(error))
-        if is_lenient and field and field[1] in _LATER_FIELDS:
-            rest = {name: value for name, value in table.items() if name != field[1]}
-            return checked(rest, shape, is_lenient)
-        what = "message" if shape is Message else "session"
-        raise PluginError(f"it returned a bad {what}: {error}") from error
-
-
-def messages_in(returned: Any, is_lenient: bool = False) -> list[Message]:
-    """The messages in what a plugin's function returned: none, one, or a list."""
-    if not returned:
-        return []
-    tables = returned if isinstance(returned, list) else [returned]
-    messages = [checked(table, Message, is_lenient) for table in tables if table]
-    if len(messages) > 1 and all(message.idx is not None for message in messages):
-        messages.sort(key=lambda message: message.idx or 0)
-    return messages
+class _OpenCall(NamedTuple):
+    tool: str | None
+    is_shell: bool
+    is_own: bool  # recall's own
+    is_ignored: bool
+    path: str | None  # its one file
 
 
 class Memory(msgspec.Struct):
@@ -129,56 +40,73 @@ class Memory(msgspec.Struct):
 
     position: int = 0
     time: int = 0
-    # By call: its tool, whether it is a shell command, whether it is recall's own, its one file.
-    open_calls: dict[int, tuple[str | None, bool, bool, str | None]] = {}
+    open_calls: dict[int, _OpenCall] = {}
     in_synthesis: set[str] = set()  # the sessions whose last prompt was a request of recall's own
+    has_ignored: bool = False
 
 
 class Normaliser:
-    """Works through one unit, in order."""
+    """Works through one unit, in order. Ignore rules and digests see it before it is redacted."""
 
-    def __init__(
-        self, caller: Caller, source: str, redactor: Redactor, modified: int, memory: Memory
-    ) -> None:
-        self.memory = memory
+    def __init__(self, caller: Caller, unit: UnitName, redactor: Masker, modified: int) -> None:
+        self.memory = Memory()
+        self.rules = IgnoreRules(caller)
         self._caller = caller
-        self._source = source
+        self._unit = unit
         self._redactor = redactor
         self._modified = modified
-        self._name = lru_cache(maxsize=1024)(redactor.redact_value)  # tools and paths recur
+        redactor.found.clear()
+
+    def start_session(self) -> None:
+        self.memory = Memory(has_ignored=self.memory.has_ignored)
 
     def event(self, message: Message, session: SessionFields, line: int | None) -> NewEvent | None:
         memory = self.memory
         event_type, tool = message.type_and_tool()
-        tool = tool and self._name(tool)
         call = None if message.call is None else _hash(str(message.call).encode()) >> 24
-        shell = message.command is not None
-        own, called_path = message.own, None
+        called = _OpenCall(tool, message.command is not None, False, False, None)
         if event_type == "tool_result" and call in memory.open_calls:
-            called_tool, shell, called_own, called_path = memory.open_calls.pop(call)
-            tool, own = tool or called_tool, own or called_own
-        own = own or (event_type in TOOL_TYPES and own_output.is_own_call(tool, message.command))
-
+            called = memory.open_calls.pop(call)
+        tool = tool or called.tool
+        text = str((message.command or "") if message.text is None else message.text)
         folder = message.cwd or session.project or ""
         records = message.files if isinstance(message.files, list) else []
-        changes = [self._change(record, folder, called_path) for record in records]
-        own = own or (
-            bool(changes) and own_output.are_insights(self._caller, (c.path for c in changes))
+        changes = [_change(record, folder, called.path) for record in records]
+        paths = [path for change in changes for path in paths_of(change.path, change.details)]
+
+        is_own = (
+            message.own
+            or called.is_own
+            or (event_type in TOOL_TYPES and own_output.is_own_call(tool, message.command))
+            or (bool(changes) and own_output.are_insights(self._caller, paths))
+        )
+        is_ignored = (
+            called.is_ignored
+            or self.rules.covers_project(folder, message.working_in, session.project)
+            or any(self.rules.covers_file(path, session.project) for path in paths)
+            or self.rules.covers_tool(
+                event_type,
+                tool,
+                called.is_shell,
+                message.command or text,
+                message.working_in or folder,
+            )
         )
         if event_type == "tool_call" and call is not None:
             only_path = changes[0].path if len(changes) == 1 else None
-            memory.open_calls[call] = (tool, shell, own, only_path)
+            memory.open_calls[call] = _OpenCall(
+                tool, called.is_shell, is_own, is_ignored, only_path
+            )
             if len(memory.open_calls) > _OPEN_CALLS_KEPT:
                 del memory.open_calls[next(iter(memory.open_calls))]
 
-        text = str((message.command or "") if message.text is None else message.text)
         if event_type in ("user", "task"):
             memory.in_synthesis.discard(str(session.id))
             if own_output.is_synthesis_request(text):
                 memory.in_synthesis.add(str(session.id))
-        own = own or (bool(memory.in_synthesis) and str(session.id) in memory.in_synthesis)
+        is_own = is_own or (bool(memory.in_synthesis) and str(session.id) in memory.in_synthesis)
         # A tool call or result counts even when silent: its outcome matters.
-        if own or not (changes or call is not None or (text and not text.isspace())):
+        if is_own or not (changes or call is not None or (text and not text.isspace())):
             return None
         stated_time = _milliseconds(message.ts)
         if event_type == "note" and stated_time == self._modified:
@@ -187,73 +115,66 @@ class Normaliser:
             stated_time or memory.time or _milliseconds(session.started_at) or self._modified
         )
         memory.position += 1
+        if is_ignored:
+            memory.has_ignored = True
+            return None
         content = own_output.without_handoffs(text).encode()
-
-        # Of the texts before redaction, so that new rules do not make old events look changed.
         digest = xxhash.xxh3_64(f"{event_type} {tool} {stated_time} {message.error} ".encode())
         digest.update(content)
         for change in changes:
             digest.update(f"{change.action} {change.path} {change.details}".encode())
             digest.update(change.old or b"")
             digest.update(change.text or b"")
-        key = None if message.key is None else _hash(f"{self._source} {message.key}".encode())
-
-        redact = self._redactor.redact
-        stored = redact(content)
-        changes = [
-            change._replace(
-                old=change.old and redact(change.old),
-                text=stored if change.text == content else change.text and redact(change.text),
-            )
-            for change in changes
-            if change.path
-        ]
+        key = None if message.key is None else _hash(f"{self._unit.source} {message.key}".encode())
         return NewEvent(
-            event_type, memory.time, tool, call, shell, message.error, message.branch,
+            event_type, memory.time, tool, call, called.is_shell, message.error, message.branch,
             message.copied, key, _signed(digest.intdigest()), memory.position,
-            _line_number(message.line) or line, stored, tuple(changes),
-        )  # fmt: skip
-
-    def _change(self, record: FileRecord, folder: str, called_path: str | None) -> NewChange:
-        path = _absolute(record.path, folder) if record.path else called_path or ""
-        details = dict(sorted(record.details.items()))
-        if record.to:
-            details["to"] = _absolute(record.to, folder)
-        safe = {
-            self._name(name): self._name(v) if type(v) is str else v for name, v in details.items()
-        }
-        return NewChange(
-            self._name(path),
-            record.action,
-            msgspec.json.encode(safe).decode() if safe else None,
-            None if record.old is None else record.old.encode(),
-            None if record.text is None else record.text.encode(),
-        )
+            _line_number(message.line) or line, content, tuple(c for c in changes if c.path),
+        ).redacted(self._redactor)  # fmt: skip
 
     def part(self, session: SessionFields, events: list[NewEvent]) -> SessionPart:
-        fields: dict[str, Any] = self._redactor.redact_value(msgspec.structs.asdict(session))
-        details = {name: fields[name] for name in _DETAILS}
-        details |= {
-            name: _milliseconds(fields[name]) or None for name in ("started_at", "ended_at")
-        }
-        project = fields["project"] and (fields["project"].rstrip("/") or "/")
-        has_parent = session.relation and fields["parent"] not in (None, "", fields["id"])
+        details = {name: getattr(session, name) for name in _DETAILS}
+        details["started_at"] = _milliseconds(session.started_at) or None
+        details["ended_at"] = _milliseconds(session.ended_at) or None
+        project = session.project and (session.project.rstrip("/") or "/")
+        is_path = project and "\0" not in project
+        repository = _repository_of(self._caller, project) if is_path else None
+        has_parent = session.relation and session.parent not in (None, "", session.id)
         kind = session.kind
         if not kind and events and events[0].position == 1 and events[0].type in ("note", "commit"):
             kind = "note" if events[0].type == "note" else "commit"
-        return SessionPart(
-            native_id=str(fields["id"]),
+        is_ignored = self.rules.covers_session(self._unit.path, project, repository)
+        self.memory.has_ignored |= is_ignored
+        part = SessionPart(
+            native_id=str(session.id),
             kind=kind,
             project=project or None,
-            repository=_repository_of(self._caller, project)
-            if project and "\0" not in project
-            else None,
-            title=" ".join(str(fields["title"] or "").split())[:300] or None,
-            parent=str(fields["parent"]) if has_parent else None,
+            repository=repository,
+            title=str(session.title or ""),
+            parent=str(session.parent) if has_parent else None,
             relation=session.relation,
             details={name: value for name, value in details.items() if _is_stated(value)},
             events=events,
-        )
+            is_ignored=is_ignored,
+        ).redacted(self._redactor)
+        secrets = tuple(self._redactor.found.items())
+        self._redactor.found.clear()
+        # Cut after redaction, since half a secret may not be recognised.
+        title = " ".join((part.title or "").split())[:300] or None
+        return part._replace(title=title, secrets=secrets)
+
+
+def _change(record: FileRecord, folder: str, called_path: str | None) -> NewChange:
+    details = dict(sorted(record.details.items()))
+    if record.to:
+        details["to"] = _absolute(record.to, folder)
+    return NewChange(
+        _absolute(record.path, folder) if record.path else called_path or "",
+        record.action,
+        msgspec.json.encode(details).decode() if details else None,
+        None if record.old is None else record.old.encode(),
+        None if record.text is None else record.text.encode(),
+    )
 
 
 def _is_stated(value: Any) -> bool:

@@ -10,13 +10,14 @@ from typing import Any
 from recall.caller import Caller
 from recall.errors import PluginError
 from recall.paths import is_within
-from recall.privacy.redaction import Redactor
+from recall.privacy.masking import Masker
 from recall.sources import stamps
 from recall.sources.jobs import Job
 from recall.sources.sqlite import AgentDatabase
 from recall.sources.stamps import PROJECTS, stamp_of_projects
 from recall.store.history.incoming import Batch, NewEvent, SessionPart
-from recall.worker.normalise import Memory, Normaliser, SessionFields, checked, messages_in
+from recall.worker.messages import SessionFields, checked, messages_in
+from recall.worker.normalise import Normaliser
 from recall.worker.sandbox import Sandbox
 
 _BATCH_BYTES = 1 << 20
@@ -34,7 +35,7 @@ class UnitReading:
         caller: Caller,
         job: Job,
         sandbox: Sandbox,
-        redactor: Redactor,
+        redactor: Masker,
         modified: int,
         send: Callable[[Batch], None],
     ) -> None:
@@ -43,7 +44,7 @@ class UnitReading:
         self.sandbox = sandbox
         self.redactor = redactor
         self.modified = modified
-        self.normaliser = Normaliser(caller, job.unit.source, redactor, modified, Memory())
+        self.normaliser = Normaliser(caller, job.unit, redactor, modified)
         self.access = UnitAccess(caller, job, sandbox)
         self.restarts = True
         self.line: int | None = None
@@ -115,8 +116,9 @@ class UnitReading:
         if isinstance(returned, tuple) and returned[0]:
             session = self.session(returned[0])
             session.id = default_id if session.id in (None, "") else session.id
-            self.normaliser.memory = Memory()
-            if events := self.events(session, returned[1]):
+            self.normaliser.start_session()
+            events = self.events(session, returned[1])
+            if events or self.normaliser.rules.covers_project(session.project):
                 self.add(session, events)
         if self.is_full:
             self.flush(None, is_last=False)
@@ -128,6 +130,7 @@ class UnitReading:
             self.problem = self.redactor.redact_value(f"{place}{reason}")
 
     def flush(self, cursor: bytes | None, *, is_last: bool) -> None:
+        normaliser = self.normaliser
         batch = Batch(
             unit=self.job.unit,
             rank=self.job.reader.rank,
@@ -139,6 +142,9 @@ class UnitReading:
             bad_lines=self.bad_lines,
             problem=self.problem,
             depends=self.access.depends(),
+            ignored_by=frozenset(normaliser.rules.files_met)
+            if normaliser.memory.has_ignored
+            else None,
         )
         self._send(batch)
         self._parts, self._size, self.restarts = [], 0, False

@@ -81,4 +81,4 @@ def _show(args: argparse.Namespace, terminal: Terminal, plan: PurgePlan) -> None
     for title in plan.insights.changed:
         terminal.notice(f"this insight loses evidence or words: {title}")
     for keeper in plan.keepers:
-        terminal.notice(f"{keeper} holds copies of some of them, and keeps those")
+        terminal.notice(f"{keeper} keeps its own events, which the fork had inherited")

@@ -4,14 +4,17 @@ A mark is a 64-bit hash, by which such history is recognised without holding any
 """
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import xxhash
 
+from recall.privacy import ignore
 from recall.privacy.ignore import IgnoreRules
+from recall.records import StoredEvent
 from recall.store.connection import Database, number_list
 from recall.store.database import Store
-from recall.store.history.incoming import Batch, NewEvent, SessionPart, UnitName
+from recall.store.history.incoming import Batch, NewEvent, SessionPart, UnitName, paths_of
+from recall.store.history_schema import IMPORTED
 
 UNQUOTED_PROBLEM = "not understood"
 
@@ -27,6 +30,11 @@ def source_mark(source: str) -> int:
 
 def title_mark(session_mark: int) -> int:
     return _hash("title", session_mark)
+
+
+def title_text_mark(source: str, title: str) -> int:
+    """Keeps a purged title from coming back with a later fork."""
+    return _hash("title", source, title)
 
 
 def content_mark(scope: int, digest: int) -> int:
@@ -69,120 +77,139 @@ def _hash(*parts: object) -> int:
     return xxhash.xxh3_64_intdigest(data) - (1 << 63)
 
 
+def ignore_files_met(store: Store) -> list[str]:
+    """The projects' own `.recallignore` files that have kept something out."""
+    return list(json.loads(store.history.get_meta("ignore_files") or "[]"))
+
+
+def is_remembered_as_ignored(db: Database, mark: int) -> bool:
+    return bool(db.value("SELECT 1 FROM ignored_sessions WHERE mark = ?", (mark,)))
+
+
+def shows_ignored(
+    rules: IgnoreRules,
+    project: str | None,
+    event: NewEvent | StoredEvent,
+    text: str,
+    paths: list[str],
+) -> bool:
+    """For an event that is stored, here or in a backup. A worker judges the rest as it reads."""
+    return any(rules.covers_file(path, project) for path in paths) or rules.covers_tool(
+        event.type, event.tool, event.shell, text, project
+    )
+
+
 class Exclusions:
     """For one run of indexing or importing."""
 
     def __init__(self, store: Store) -> None:
+        self._store = store
         self._db = db = store.history
         self._rules = IgnoreRules(store.caller)
         self._has_marks = bool(db.value("SELECT 1 FROM purged LIMIT 1"))
         self._ignored_calls: set[tuple[int, int | None]] = set()
-        self._times_ignored = 0
-        self.excluded_from: dict[
-            UnitName, set[str]
-        ] = {}  # the ids of the sessions that lost anything
+        self.excluded_from: set[UnitName] = set()
         self.partly_ignored: set[UnitName] = set()
         self._follow_changed_rules()
 
+    def _rules_mark(self) -> int | None:
+        files = ignore.usual_files(self._store.caller) + ignore_files_met(self._store)
+        lines = [line for path in files for line in ignore.lines_of(path) if line]
+        return _hash(*lines) if lines else None
+
     def _follow_changed_rules(self) -> None:
-        """Have everything that the former rules kept out read again."""
-        db = self._db
-        current = source_mark("\n".join(self._rules.lines.values())) if self._rules else None
+        """Read again all that the former rules kept out, and what is stored under a masked path."""
+        db, current = self._db, self._rules_mark()
         if db.get_meta("ignore_rules") != current:
+            again = (
+                "IN (SELECT unit FROM withheld_units UNION SELECT unit FROM session_units"
+                " JOIN sessions ON id = session WHERE instr(project, '[REDACTED:'))"
+            )
             with db.transaction():
                 db.execute(
-                    "UPDATE units SET stamp = NULL WHERE id IN withheld_units;"
-                    "DELETE FROM cursors WHERE unit IN withheld_units;"
+                    f"UPDATE units SET stamp = NULL WHERE id {again};"
+                    f"DELETE FROM cursors WHERE unit {again};"
                     "DELETE FROM ignored_sessions"
                 )
                 db.set_meta("ignore_rules", current)
 
     def screen(self, batch: Batch) -> Batch:
-        """The batch without what is purged or ignored."""
-        unit, ignored_before = batch.unit, self._times_ignored
-        parts = [self.admit(unit.source, unit.path, part) for part in batch.parts]
-        for part, admitted in zip(batch.parts, parts, strict=True):
-            if admitted is not part:
-                self.excluded_from.setdefault(unit, set()).add(part.native_id)
-        if self._times_ignored > ignored_before:
+        """The batch without what is purged, or belongs to an ignored session."""
+        unit = batch.unit
+        if batch.ignored_by is not None:
             self.partly_ignored.add(unit)
+            self.excluded_from.add(unit)
+            if not batch.ignored_by <= set(known := ignore_files_met(self._store)):
+                self._db.set_meta("ignore_files", json.dumps(sorted({*known, *batch.ignored_by})))
+                self._db.set_meta("ignore_rules", self._rules_mark())
+        parts = [self._screen(unit, part) for part in batch.parts]
+        if any(admitted is not part for admitted, part in zip(parts, batch.parts, strict=True)):
+            self.excluded_from.add(unit)
         if unit not in self.excluded_from:
             return batch
-        # A plugin's saved state may quote the session that it is about, and so may its complaints.
-        # Without a cursor, the unit is read from its start whenever it changes.
-        may_quote = any(
-            name.isdigit() or name.encode() in (batch.cursor or b"")
-            for name in self.excluded_from[unit]
-        )
-        return batch._replace(
-            parts=list(filter(None, parts)),
-            cursor=None if may_quote else batch.cursor,
-            problem=UNQUOTED_PROBLEM if batch.bad_lines else batch.problem,
-        )
+        # A plugin's complaint may quote the line that it failed on.
+        problem = UNQUOTED_PROBLEM if batch.bad_lines else batch.problem
+        return batch._replace(parts=list(filter(None, parts)), problem=problem)
 
     def admit(self, source: str, path: str, part: SessionPart) -> SessionPart | None:
-        """What may be stored of a part read from `path`: the very same object if all of it."""
-        if not (self._has_marks or self._rules):
-            return part
+        """What may be stored of a part that another store read from `path`."""
+        own, events = session_mark(source, part.native_id), []
+        for event in part.events:
+            paths = [path for c in event.changes for path in paths_of(c.path, c.details)]
+            text = event.text.decode(errors="replace")
+            if (own, event.call) not in self._ignored_calls and not shows_ignored(
+                self._rules, part.project, event, text, paths
+            ):
+                events.append(event)
+            elif event.call is not None:
+                self._ignored_calls.add((own, event.call))
+        is_ignored = self._rules.covers_session(path, part.project, part.repository)
+        unit = UnitName(source, IMPORTED, path)
+        return self._screen(unit, part._replace(events=events, is_ignored=is_ignored))
+
+    def _screen(self, unit: UnitName, part: SessionPart) -> SessionPart | None:
+        """The very same object if all of it may be stored."""
+        db, source = self._db, unit.source
         own = session_mark(source, part.native_id)
-        family = [own]
-        if part.parent and part.relation == "subagent":
-            family.append(session_mark(source, part.parent))
-        if purged_among(self._db, family):
+        parent = session_mark(source, part.parent) if part.parent else None
+        family = [own, parent] if parent and part.relation == "subagent" else [own]
+        if self._has_marks and purged_among(db, family):
             return None
-        if self._rules and self._is_ignored(source, path, part, family):
-            self._times_ignored += 1
+        if self._is_ignored(source, part, family):
+            self.partly_ignored.add(unit)
             return None
-        events = list(self._not_ignored(own, part)) if self._rules else part.events
-        title = part.title
-        if self._has_marks:
-            events = self._not_purged((own, source_mark(source)), events)
-            title = None if purged_among(self._db, [title_mark(own)]) else title
+        if not self._has_marks:
+            return part
+        events = self._not_purged((own, source_mark(source)), part.events)
+        if parent and purged_among(db, [parent]):
+            events = [event for event in events if not (event.copied and event.key is None)]
+        marks = [title_mark(own), title_text_mark(source, part.title or "")]
+        title = None if purged_among(db, marks) else part.title
         is_whole = len(events) == len(part.events) and title == part.title
         return part if is_whole else part._replace(events=events, title=title)
 
-    def _is_ignored(self, source: str, path: str, part: SessionPart, family: list[int]) -> bool:
+    def _is_ignored(self, source: str, part: SessionPart, family: list[int]) -> bool:
         """Remembered, since its title or prompts may also be in files that name no project."""
         db, name = self._db, (part.native_id, source)
         stored = db.rows(
             "SELECT project, repository FROM sessions WHERE native_id = ? AND source = ?", name
         )
         is_ignored = (
-            self._rules.covers_project(
-                part.project, part.repository, *(stored[0] if stored else ())
-            )
-            or self._rules.covers_file(path, part.project)
-            or any(db.value("SELECT 1 FROM ignored_sessions WHERE mark = ?", (m,)) for m in family)
+            part.is_ignored
+            or any(self._rules.covers_project(*folders) for folders in stored)
+            # A note that found no project may find one later, and be covered no longer.
+            or (part.kind != "memory" and any(is_remembered_as_ignored(db, m) for m in family))
         )
         if is_ignored:
             db.execute("INSERT OR IGNORE INTO ignored_sessions VALUES (?)", (family[0],))
             db.execute(
                 "DELETE FROM sessions WHERE native_id = ? AND source = ? AND next_number = 0", name
             )
+        elif part.kind == "memory":
+            db.execute("DELETE FROM ignored_sessions WHERE mark = ?", (family[0],))
         return is_ignored
-
-    def _not_ignored(self, session: int, part: SessionPart) -> Iterator[NewEvent]:
-        """Without the events that show an ignored file, and the results of such calls."""
-        for event in part.events:
-            paths = [
-                path for change in event.changes for path in paths_of(change.path, change.details)
-            ]
-            if (session, event.call) in self._ignored_calls or any(
-                self._rules.covers_file(path, part.project) for path in paths
-            ):
-                self._times_ignored += 1
-                if event.call is not None:
-                    self._ignored_calls.add((session, event.call))
-            else:
-                yield event
 
     def _not_purged(self, scopes: tuple[int, int], events: list[NewEvent]) -> list[NewEvent]:
         each = [event_marks(scopes, e.digest, e.type, e.key, e.line, e.time) for e in events]
         purged = purged_among(self._db, (mark for own in each for mark in own))
         return [event for event, own in zip(events, each, strict=True) if purged.isdisjoint(own)]
-
-
-def paths_of(path: str, details: str | None) -> list[str]:
-    """A changed file's path and, if it was moved, its new one."""
-    moved_to = json.loads(details).get("to") if details else None
-    return [path, moved_to] if isinstance(moved_to, str) else [path]

@@ -1,6 +1,9 @@
 """What the store accepts: validated and redacted pieces of sessions. Texts are UTF-8."""
 
+import json
 from typing import Any, NamedTuple
+
+from recall.privacy.masking import Masker
 
 
 class NewChange(NamedTuple):
@@ -27,6 +30,23 @@ class NewEvent(NamedTuple):
     text: bytes
     changes: tuple[NewChange, ...]
 
+    def redacted(self, masker: Masker) -> "NewEvent":
+        """Its digest stays: redaction changes what is shown, never what is equal."""
+        text = masker.redact(self.text)
+        changes = tuple(
+            NewChange(
+                masker.redact_path(path),
+                masker.redact_path(action),
+                details and masker.redact_details(details),
+                old and masker.redact(old),
+                text if new == self.text else new and masker.redact(new),
+            )
+            for path, action, details, old, new in self.changes
+        )
+        return self._replace(
+            tool=self.tool and masker.redact_path(self.tool), text=text, changes=changes
+        )
+
 
 # The fields of an event that are stored as they are, in columns of the same names.
 COPIED_FIELDS = tuple(name for name in NewEvent._fields if name not in ("text", "changes"))
@@ -44,6 +64,17 @@ class SessionPart(NamedTuple):
     relation: str | None
     details: dict[str, Any]
     events: list[NewEvent]
+    secrets: tuple[tuple[bytes, str], ...] = ()  # the values masked in it; never stored
+    is_ignored: bool = False
+
+    def redacted(self, masker: Masker) -> "SessionPart":
+        """Its own fields, not its events. Ids stay, or two sessions could become one."""
+        return self._replace(
+            project=self.project and masker.redact_path(self.project),
+            repository=self.repository and masker.redact_path(self.repository),
+            title=masker.redact_value(self.title),
+            details=masker.redact_value(self.details),
+        )
 
 
 class UnitName(NamedTuple):
@@ -67,3 +98,11 @@ class Batch(NamedTuple):
     problem: str | None = None
     depends: str | None = None
     failed: bool = False  # the unit could not be read to its end, so nothing is superseded
+    # Set once .recallignore has kept something of the unit out: the projects' own such files.
+    ignored_by: frozenset[str] | None = None
+
+
+def paths_of(path: str, details: str | None) -> list[str]:
+    """A changed file's path and, if it was moved, its new one."""
+    moved_to = json.loads(details).get("to") if details and '"to"' in details else None
+    return [path, moved_to] if isinstance(moved_to, str) else [path]

@@ -13,6 +13,7 @@ from recall.store.database import Store
 from recall.store.history import insights, summaries, units
 from recall.store.history.exclusions import Exclusions
 from recall.store.history.incoming import COPIED_FIELDS, Batch, NewEvent, SessionPart
+from recall.store.history.secrets import ProjectSecrets
 from recall.store.history_schema import IMPORTED, LIVE, REDACTION_VERSION, REPLACED, SUPERSEDED
 
 # Prose is read a little at a time, for snippets. Tool text repeats itself, as one file is read
@@ -83,6 +84,7 @@ class Writer:
         self._store = store
         self._db = store.history
         self._exclusions = Exclusions(store)
+        self._secrets = ProjectSecrets(store)
         self._readings: dict[tuple[int, int], _EarlierEvents] = {}
         self._taken_from: dict[int, tuple[int, int]] = {}  # unit → the session, and who took
         self._changed: set[int] = set()
@@ -99,6 +101,7 @@ class Writer:
             self._taken_from.pop(unit, None)
             self._readings.clear()
         for part in batch.parts:
+            part = self._secrets.mask(batch.unit.source, part)
             session = self._merge_session(batch.unit.source, batch.rank, part)
             if part.events and self._admit(session, unit, batch.rank):
                 self._add_events(session, unit, generation, part.events)

@@ -26,7 +26,6 @@ from recall.store.history.incoming import COPIED_FIELDS, NewChange, NewEvent, Se
 from recall.store.history.writer import ForeignUnit, NumberedEvent, Writer
 from recall.store.history_schema import IMPORTED, LIVE, NOT_REPLACED, SUPERSEDED
 from recall.store.rewrite import delete, scrub
-from recall.store.rewrite.scrub import redact_json
 
 # What only means something on this machine.
 _LEAVE_BEHIND = """
@@ -214,7 +213,7 @@ class _Importer:
         ).get
         source, *fields, details = msgspec.convert(found, _BackupSession)
         known = msgspec.to_builtins(msgspec.convert(json.loads(details), _Details))
-        return source, SessionPart._make(self._redactor.redact_value([*fields, known, []]))
+        return source, SessionPart._make([*fields, known, [], (), False]).redacted(self._redactor)
 
     def _unit(self, theirs: int) -> ForeignUnit:
         found = self._other.execute(
@@ -248,7 +247,6 @@ class _Importer:
         return news
 
     def _read(self, event: _BackupEvent) -> NewEvent:
-        redactor = self._redactor
         if event.start + event.length > len(self._blocks.whole(event.block)):
             raise ValueError("its text is missing")
         texts = scrub.texts_at(
@@ -258,18 +256,9 @@ class _Importer:
         for _, path, action, details, old, text in texts.changes:
             checked = [path, action, json.loads(details or "{}")]
             msgspec.convert(checked, tuple[str, str, dict[str, str | int | float | bool]])
-            changes.append(
-                NewChange(
-                    path=redactor.redact_value(path),
-                    action=redactor.redact_value(action),
-                    details=details and redact_json(redactor, details),
-                    old=old and redactor.redact(old),
-                    text=text and redactor.redact(text),
-                )
-            )
+            changes.append(NewChange(path, action, details, old, text))
         copied = {name: getattr(event, name) for name in COPIED_FIELDS}
-        read = NewEvent(**copied, text=redactor.redact(texts.text), changes=tuple(changes))
-        return read._replace(tool=redactor.redact_value(event.tool))
+        return NewEvent(**copied, text=texts.text, changes=tuple(changes)).redacted(self._redactor)
 
 
 def _adopt_marks(db: Database, other: Database) -> None:

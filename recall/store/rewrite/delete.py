@@ -1,20 +1,24 @@
 """Finding and deleting what a purge names. This is the only place that deletes an event."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from recall.privacy.ignore import IgnoreRules
-from recall.records import STORED_TURN_OPENERS
+from recall.records import STORED_TURN_OPENERS, TOOL_TYPES
 from recall.store.connection import Database, number_list
 from recall.store.database import Store
-from recall.store.history import exclusions, sessions, summaries
-from recall.store.history.exclusions import UNQUOTED_PROBLEM, paths_of
+from recall.store.history import events, exclusions, sessions, summaries
+from recall.store.history.exclusions import UNQUOTED_PROBLEM
+from recall.store.history.incoming import paths_of
 from recall.store.history.insights import SOURCE
 from recall.store.history.scope import Scope
+from recall.store.history_schema import IS_INHERITED
 from recall.store.rewrite import scrub, wipe
 
 _LISTED = "IN (SELECT value FROM json_each(?))"
+
+_NAME_AND_TITLE = "SELECT source, native_id, title FROM sessions WHERE id = ?"
 
 
 class Deletion(NamedTuple):
@@ -60,27 +64,57 @@ def events_in(store: Store, scope: Scope, matches: Callable[[bytes], bool] | Non
 
 def ignored(store: Store, rules: IgnoreRules) -> Deletion:
     db = store.history
-    sessions = {
-        session
-        for session, project, repository, path in db.rows(
-            "SELECT s.id, project, repository, units.path FROM sessions s"
-            " JOIN session_units ON session = s.id JOIN units ON units.id = unit WHERE events > 0"
-        )
-        if rules.covers_project(project, repository) or rules.covers_file(path, project)
-    }
-    sessions = _with_subagents(db, sessions)
-    events: dict[int, set[int]] = defaultdict(set)
-    for session, project, row, call, path, details in db.execute(
-        "SELECT session, project, e.id, call, files.path, c.details FROM file_changes c"
-        " JOIN files ON files.id = file JOIN events e ON e.id = event"
-        " JOIN sessions s ON s.id = session"
+    whole, projects = set(), {}
+    for session, source, native_id, project, repository, path in db.rows(
+        "SELECT s.id, s.source, native_id, project, repository, units.path FROM sessions s"
+        " JOIN session_units ON session = s.id JOIN units ON units.id = unit WHERE events > 0"
     ):
-        if session not in sessions and any(
-            rules.covers_file(named, project) for named in paths_of(path, details)
+        projects[session] = project
+        mark = exclusions.session_mark(source, native_id)
+        if rules.covers_session(path, project, repository) or exclusions.is_remembered_as_ignored(
+            db, mark
         ):
-            results = "SELECT id FROM events WHERE session = ? AND call = ? AND id > ?"
-            events[session].update([row, *db.column(results, (session, call, row))])
-    return Deletion(sessions, dict(events), set())
+            whole.add(session)
+    whole = _with_subagents(db, whole)
+    paths: dict[int, list[str]] = defaultdict(list)
+    for row, path, details in db.execute(
+        "SELECT event, path, details FROM file_changes JOIN files ON files.id = file"
+    ):
+        paths[row] += paths_of(path, details)
+    going: dict[int, set[int]] = defaultdict(set)
+    for session in projects.keys() - whole:
+        calls, project = set(), projects[session]
+        kinds = TOOL_TYPES if rules.apply_in(project) else ()
+        every = db.rows("SELECT id, type FROM events WHERE session = ? ORDER BY id", (session,))
+        wanted = [row for row, kind in every if kind in kinds or row in paths]
+        for event in events.in_order(store, wanted):
+            if event.call in calls or exclusions.shows_ignored(
+                rules, project, event, event.text, paths.get(event.row, [])
+            ):
+                going[session].add(event.row)
+                calls.update({event.call} - {None})
+    return Deletion(whole, dict(going), set())
+
+
+def with_copies(store: Store, deletion: Deletion) -> Deletion:
+    """Forks' copies go too. What a purged fork only inherited stays with its origin."""
+    named = (row for rows in deletion.events.values() for row in rows)
+    found = store.history.execute(
+        f"""
+        SELECT session, id FROM events WHERE key IN (
+            SELECT key FROM events e WHERE session {_LISTED} AND NOT {IS_INHERITED}
+            UNION SELECT key FROM events WHERE id {_LISTED})
+        UNION SELECT e.session, e.id FROM sessions origin
+        JOIN sessions fork ON fork.parent = origin.native_id AND fork.source = origin.source
+        JOIN events e ON e.session = fork.id WHERE origin.id {_LISTED} AND copied AND key IS NULL
+        """,
+        (whole := number_list(deletion.sessions), number_list(named), whole),
+    )
+    going = {session: set(rows) for session, rows in deletion.events.items()}
+    for session, row in found:
+        if session not in deletion.sessions:
+            going.setdefault(session, set()).add(row)
+    return deletion._replace(events=going)
 
 
 def event_counts(store: Store, selection: Deletion) -> dict[int, int]:
@@ -93,7 +127,7 @@ def event_counts(store: Store, selection: Deletion) -> dict[int, int]:
 
 
 def keepers_of_copies(store: Store, selection: Deletion) -> set[int]:
-    """The forks and origins that hold copies of what would go, and would keep them."""
+    """The origins from which a purged fork inherited, which keep their own events."""
     going = {row for events in selection.events.values() for row in events}
     found = store.history.execute(
         "SELECT id, session FROM events WHERE key IN"
@@ -112,8 +146,8 @@ def remove(store: Store, selection: Deletion) -> None:
         keepers = keepers_of_copies(store, selection)
         for session in selection.sessions:
             _remove_session(db, session)
-        for session, events in selection.events.items():
-            _remove_events(db, session, events, selection)
+        for session, going in selection.events.items():
+            _remove_events(db, session, going, selection)
         db.execute(
             "DELETE FROM units WHERE gone AND id NOT IN (SELECT unit FROM session_units"
             " UNION SELECT unit FROM events);"
@@ -141,8 +175,17 @@ def _with_subagents(db: Database, sessions: set[int]) -> set[int]:
 
 
 def _remove_session(db: Database, session: int) -> None:
-    for name in db.rows("SELECT source, native_id FROM sessions WHERE id = ?", (session,)):
-        exclusions.add_purged(db, [exclusions.session_mark(*name)])
+    for source, native_id, title in db.rows(_NAME_AND_TITLE, (session,)):
+        # Marked one by one as well, since a later fork would bring them under another id.
+        own = db.rows(
+            "SELECT type, key FROM events e"
+            f" WHERE session = ? AND key NOT NULL AND NOT {IS_INHERITED}",
+            (session,),
+        )
+        scope = exclusions.source_mark(source)
+        marks = [exclusions.place_mark(scope, kind, key, None, 0) for kind, key in own]
+        marks += [exclusions.title_text_mark(source, title)] if title else []
+        exclusions.add_purged(db, [exclusions.session_mark(source, native_id), *marks])
     db.execute(
         """
         INSERT OR IGNORE INTO withheld_units SELECT unit FROM session_units WHERE session = :id;
@@ -157,12 +200,12 @@ def _remove_session(db: Database, session: int) -> None:
 
 
 def _remove_events(db: Database, session: int, going: set[int], selection: Deletion) -> None:
-    for source, native_id in db.rows(
-        "SELECT source, native_id FROM sessions WHERE id = ?", (session,)
-    ):
+    for source, native_id, title in db.rows(_NAME_AND_TITLE, (session,)):
         own = exclusions.session_mark(source, native_id)
-        scope = exclusions.source_mark(source) if selection.everywhere else own
-        exclusions.add_purged(db, list(_event_marks(db, session, going, own, scope)))
+        marks = _event_marks(
+            db, session, going, own, exclusions.source_mark(source), selection.everywhere
+        )
+        exclusions.add_purged(db, marks)
         # A title is made from the first prompt, and often repeats it.
         opener = db.value(
             f"SELECT id FROM events e WHERE session = ? ORDER BY NOT {STORED_TURN_OPENERS.sql},"
@@ -170,7 +213,8 @@ def _remove_events(db: Database, session: int, going: set[int], selection: Delet
             (session,),
         )
         if session in selection.titles or opener in going:
-            exclusions.add_purged(db, [exclusions.title_mark(own)])
+            marks = {exclusions.title_text_mark(source, title)} if title else set()
+            exclusions.add_purged(db, {exclusions.title_mark(own), *marks})
             db.execute("UPDATE sessions SET title = NULL WHERE id = ?", (session,))
     listed = (number_list(going),)
     blocks = set(db.column(f"SELECT block FROM events WHERE id {_LISTED}", listed))
@@ -180,21 +224,24 @@ def _remove_events(db: Database, session: int, going: set[int], selection: Delet
 
 
 def _event_marks(
-    db: Database, session: int, going: set[int], own: int, scope: int
-) -> Iterator[int]:
-    """Marks for the events that go. A place shared with one that stays is left unmarked."""
-    places: dict[bool, set[int]] = {True: set(), False: set()}
-    for row, digest, event_type, key, line, time in db.execute(
+    db: Database, session: int, going: set[int], own: int, source: int, everywhere: bool
+) -> set[int]:
+    """Marks for the events that go. One that has an id stays out of later forks too."""
+    found = db.rows(
         "SELECT id, digest, type, key, line, time FROM events WHERE session = ?", (session,)
-    ):
+    )
+    places = {
+        row: exclusions.place_mark(own if key is None else source, kind, key, line, time)
+        for row, _, kind, key, line, time in found
+        if key is not None or line is not None
+    }
+    shared = {place for row, place in places.items() if row not in going}
+    marks = set(places.values()) - shared
+    for row, digest, _, key, *_ in found:
         if row in going:
-            yield exclusions.content_mark(scope, digest)
-        if key is not None or line is not None:
-            place_scope = own if key is None else scope
-            places[row in going].add(
-                exclusions.place_mark(place_scope, event_type, key, line, time)
-            )
-    yield from places[True] - places[False]
+            is_wide = everywhere or (key is not None and places[row] in shared)
+            marks.add(exclusions.content_mark(source if is_wide else own, digest))
+    return marks
 
 
 def drop_page_copies(db: Database) -> None:

@@ -1,18 +1,16 @@
 """Writing stored text anew: with more secrets masked, or without what was deleted."""
 
-import json
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from recall.privacy.redaction import Redactor
+from recall.privacy.masking import Masker
 from recall.store.blocks import BlockReader, BlockWriter
 from recall.store.connection import Database
 from recall.store.database import Store
-from recall.store.history import sessions, summaries
+from recall.store.history import secrets, sessions, summaries
+from recall.store.history.secrets import ProjectSecrets
 from recall.store.history_schema import REDACTION_VERSION
 from recall.store.rewrite import wipe
-
-_SESSION_TEXTS = ("title", "project", "repository")
 
 
 class StoredChange(NamedTuple):
@@ -96,7 +94,7 @@ def rewrite_blocks(
         db.execute("DELETE FROM blocks WHERE id = ?", (old_block,))
 
 
-def preview(store: Store, redactor: Redactor) -> dict[int, int]:
+def preview(store: Store, redactor: Masker) -> dict[int, int]:
     """For each session that a scrub would change, how many of its events."""
     counts = {}
     for session in sessions.all_rows(store.history):
@@ -106,70 +104,111 @@ def preview(store: Store, redactor: Redactor) -> dict[int, int]:
     return counts
 
 
-def mask_secrets(store: Store, redactor: Redactor) -> None:
+def mask_secrets(store: Store, redactor: Masker) -> None:
     """All or nothing. `wipe.finish` must follow."""
     with store.history.transaction():
         _scrub(store, redactor)
 
 
-def adopt_built_in_rules(store: Store) -> None:
+def adopt_built_in_rules(store: Store, redactor: Masker) -> None:
     """Bring text that an older recall stored under this one's rules."""
     with store.history.transaction():
         # Asked again under the lock: another process may have got here first.
         if store.history.get_meta("redaction") < REDACTION_VERSION:
-            _scrub(store, Redactor())
+            _scrub(store, redactor)
+            store.history.execute("DELETE FROM cursors")  # those of 0.1.0 were not encrypted
             store.history.set_meta("redaction", REDACTION_VERSION)
 
 
-def _scrub(store: Store, redactor: Redactor) -> None:
+def spread_secrets(store: Store) -> None:
+    """Mask what has just been recognised in the text from before. `wipe.finish` must follow."""
+    if secrets.due(store):
+        with store.history.transaction():
+            _spread_secrets(store)
+
+
+def _spread_secrets(store: Store) -> None:
+    db, due, known = store.history, secrets.due(store), ProjectSecrets(store)
+    changed = set()
+    for session, scope in _scopes(db).items():
+        if scope in due:
+            masker = known.of_scope(scope)
+            sql = "SELECT DISTINCT block FROM events WHERE session = ? AND id <= ?"
+            earlier = db.column(sql, (session, due[scope]))
+            blocks = {block for block in earlier if masker.find(store.blocks.whole(block))}
+            if _mask_session(store, session, blocks, masker):
+                changed.add(session)
+    secrets.clear_due(store)
+    if changed:
+        summaries.update(store, changed)
+        wipe.schedule(db)
+
+
+def _scopes(db: Database) -> dict[int, str]:
+    found = db.execute("SELECT id, source, native_id, project, repository FROM sessions")
+    return {session: secrets.scope_of(*fields) for session, *fields in found}
+
+
+def _mask_session(store: Store, session: int, blocks: set[int], redactor: Masker) -> bool:
+    """Returns whether anything changed."""
+    db, fields = store.history, _new_fields(store.history, session, redactor)
+    for name, new in fields.items():
+        db.execute(f"UPDATE sessions SET {name} = ? WHERE id = ?", (new, session))
+    if blocks:
+        rewrite_blocks(db, session, blocks, redactor.redact)
+    return bool(blocks or fields)
+
+
+def _scrub(store: Store, redactor: Masker) -> None:
     db, changed = store.history, set()
+    found: dict[int, dict[bytes, str]] = {}
     for session in sessions.all_rows(db):
+        redactor.found = found[session] = {}
         blocks = {texts.block for texts in _exposed(store, session, redactor)}
-        fields = _new_fields(db, session, redactor)
-        for name, new in fields.items():
-            db.execute(f"UPDATE sessions SET {name} = ? WHERE id = ?", (new, session))
-        if blocks:
-            rewrite_blocks(db, session, blocks, redactor.redact)
-        if blocks or fields:
+        if _mask_session(store, session, blocks, redactor):
             changed.add(session)
+    redactor.found = {}
     for table, name, redact in (
-        ("events", "tool", Redactor.redact_value),
-        ("units", "problem", Redactor.redact_value),
-        ("file_changes", "details", redact_json),
+        ("events", "tool", redactor.redact_path),
+        ("units", "problem", redactor.redact_value),
+        ("file_changes", "details", redactor.redact_details),
     ):
         for old in db.column(f"SELECT DISTINCT {name} FROM {table} WHERE {name} NOT NULL"):
-            if (new := redact(redactor, old)) != old:
+            if (new := redact(old)) != old:
                 db.execute(f"UPDATE {table} SET {name} = ? WHERE {name} = ?", (new, old))
     _scrub_file_paths(db, redactor)
+    known = ProjectSecrets(store)
+    for session, scope in _scopes(db).items():
+        known.learn(scope, found[session])
+    _spread_secrets(store)
     summaries.update(store, changed)
     wipe.schedule(db)
 
 
-def redact_json(redactor: Redactor, text: str) -> str:
-    """Value by value, so that it stays JSON."""
-    data = json.loads(text)
-    redacted = redactor.redact_value(data)
-    return text if redacted == data else json.dumps(redacted)
-
-
-def _exposed(store: Store, session: int, redactor: Redactor) -> Iterator[StoredTexts]:
+def _exposed(store: Store, session: int, redactor: Masker) -> Iterator[StoredTexts]:
     for texts in texts_of(store.history, store.blocks, session):
         if any(redactor.redact(piece) != piece for piece in texts.pieces()):
             yield texts
 
 
-def _new_fields(db: Database, session: int, redactor: Redactor) -> dict[str, str]:
-    names = (*_SESSION_TEXTS, "details")
-    *texts, details = old = db.rows(
-        f"SELECT {', '.join(names)} FROM sessions WHERE id = ?", (session,)
-    )[0]
-    new = (*redactor.redact_value(texts), redact_json(redactor, details))
-    return {name: now for name, now, was in zip(names, new, old, strict=True) if now != was}
+def _new_fields(db: Database, session: int, redactor: Masker) -> dict[str, str]:
+    redactions: dict[str, Callable[[str], str]] = {
+        "title": redactor.redact_value,
+        "project": redactor.redact_path,
+        "repository": redactor.redact_path,
+        "details": redactor.redact_details,
+    }
+    [stored] = db.rows(f"SELECT {', '.join(redactions)} FROM sessions WHERE id = ?", (session,))
+    return {
+        name: new
+        for (name, redact), old in zip(redactions.items(), stored, strict=True)
+        if old and (new := redact(old)) != old
+    }
 
 
-def _scrub_file_paths(db: Database, redactor: Redactor) -> None:
+def _scrub_file_paths(db: Database, redactor: Masker) -> None:
     for file, path in db.rows("SELECT id, path FROM files"):
-        if (new := redactor.redact_value(path)) != path:
+        if (new := redactor.redact_path(path)) != path:
             db.execute(
                 "INSERT OR IGNORE INTO files (path) VALUES (:new);"
                 "UPDATE file_changes SET file = (SELECT id FROM files WHERE path = :new)"

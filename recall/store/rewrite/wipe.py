@@ -14,8 +14,6 @@ from recall.store.index import build, vectors
 
 def schedule(db: Database) -> None:
     """Call in the transaction that removes or alters text."""
-    # Plugins' saved state may quote anything. Without it, a file that grows is read from its start.
-    db.execute("DELETE FROM cursors")
     db.execute("DELETE FROM files WHERE id NOT IN (SELECT file FROM file_changes)")
     # Without its caches, the very next command indexes, and so comes to `finish`.
     db.execute("DELETE FROM meta WHERE key GLOB 'cache:*'")
