@@ -1,7 +1,7 @@
 """The filters that every command and MCP tool shares, validated once."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypedDict
+from typing import Literal, NamedTuple, TypedDict, get_args
 
 from recall import times
 from recall.caller import Caller
@@ -12,7 +12,8 @@ from recall.times import datetime
 _SOURCE_ALIASES = {"claude-code": "claude"}
 _TYPE_ALIASES = {"user_message": "user", "assistant_message": "assistant"}
 
-MODES = ("hybrid", "keyword", "semantic")
+Mode = Literal["hybrid", "keyword", "semantic"]
+MODES: tuple[Mode, ...] = get_args(Mode)
 
 
 class FilterOptions(TypedDict, total=False):
@@ -55,6 +56,12 @@ def source_name(typed: str) -> str:
 
 def parse_filters(caller: Caller, options: FilterOptions) -> Filters:
     _among("filter", list(options), list(FilterOptions.__annotations__))
+    for name, value in options.items():
+        kinds = {"cwd": bool, "since": str | datetime, "until": str | datetime}
+        if not (value is None or isinstance(value, kinds.get(name, str))):
+            raise UsageError(
+                f"the filter {name} cannot be a {type(value).__name__}. Give it as text."
+            )
     project, since, until = options.get("repo"), options.get("since"), options.get("until")
     if options.get("cwd"):
         if project:
@@ -81,6 +88,16 @@ def parse_filters(caller: Caller, options: FilterOptions) -> Filters:
         since=first,
         until=last,
     )
+
+
+def pinned(caller: Caller, options: FilterOptions) -> FilterOptions:
+    """The same filters, meaning later what they mean now: `2h` as a time, `cwd` as a project."""
+    filters = parse_filters(caller, options)
+    since, until = (
+        None if t is None else times.local(caller, t) for t in (filters.since, filters.until)
+    )
+    fixed = FilterOptions(repo=filters.project, cwd=False, date=None, since=since, until=until)
+    return options | fixed
 
 
 def _names(typed: str | None) -> list[str]:

@@ -18,8 +18,10 @@ class Result:
     def __init__(self, **fields: object) -> None:
         vars(self).update(fields)
 
-    def __setattr__(self, name: str, value: object) -> None:
+    def __setattr__(self, name: str, value: object = None) -> None:
         raise AttributeError(f"a {type(self).__name__} cannot be changed")
+
+    __delattr__ = __setattr__
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and vars(other) == vars(self)
@@ -52,6 +54,12 @@ class Page(Sequence[Item]):
 
     def __len__(self) -> int:
         return len(self._items)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Page) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._items))
 
     def __repr__(self) -> str:
         return f"Page({self._items!r}, has_more={self.has_more})"

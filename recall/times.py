@@ -28,7 +28,14 @@ def now() -> int:
 def parse_span(caller: Caller, text: str | datetime) -> tuple[int, int]:
     """The first and last millisecond that the text names: a whole day, or one instant."""
     if isinstance(text, datetime):
-        return _milliseconds(caller, text), _milliseconds(caller, text)
+        # `datetime.min` and `max` have no timestamp.
+        instant = _milliseconds(
+            caller,
+            text.replace(year=2)
+            if text.year == 1
+            else min(text, datetime(9998, 1, 1, tzinfo=text.tzinfo)),
+        )
+        return instant, instant
     typed = " ".join(text.lower().split())
     if typed in ("today", "yesterday"):
         return day_span(caller, local(caller, now()).date() - timedelta(days=typed == "yesterday"))

@@ -8,6 +8,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -140,6 +141,38 @@ def test_errors_share_one_base(home, examples):
         with pytest.raises(kind) as raised:
             ask()
         assert isinstance(raised.value, recall.RecallError)
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda history: history.sessions(limit=None),
+        lambda history: history.sessions(source=["claude"]),
+        lambda history: history.transcript("40676b22", offset=-1),
+        lambda history: history.transcript("40676b22#5", context=-1),
+        lambda history: history.handoff("40676b22", max_chars=0),
+        lambda history: history.file("middleware.py", first_line=0),
+        lambda history: history.file("middleware.py", first_line=3, last_line=2),
+        lambda history: Recall(""),
+    ],
+)
+def test_a_wrong_argument_is_a_usage_error(examples, ask):
+    with pytest.raises(UsageError):
+        ask(Recall())
+
+
+def test_paths_and_extreme_values_are_taken(examples):
+    history = Recall()
+    extremes = {"limit": sys.maxsize, "since": datetime.min, "until": datetime.max}
+    assert history.sessions(**extremes) == history.sessions(limit=1000)
+    assert history.file(Path("middleware.py")) == history.file("middleware.py")
+
+
+def test_threads_that_share_it_all_see_the_first_index(examples):
+    history = Recall()
+    with ThreadPoolExecutor() as threads:
+        pages = list(threads.map(lambda _: history.sessions(), range(4)))
+    assert pages[0] and all(page == pages[0] and not page.notices for page in pages)
 
 
 def test_a_time_may_be_a_datetime(examples):

@@ -1,8 +1,9 @@
 """How one caller gets the store: opened, upgraded, fresh, locked, confined and paged."""
 
 import time
+from _thread import allocate_lock
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from typing import Literal
 
 import apsw
@@ -25,6 +26,7 @@ Refresh = Literal["each call", "once", "in child", "never"]
 
 Find = Callable[[Store, Filters, int, int], list[Item]]  # the numbers: how many, and from where
 
+_MOST_ITEMS = 1 << 40  # more than any store holds, and within SQLite's integers
 _WAKE_SECONDS = 60
 _last_wake: dict[str, float] = {}  # by store, for processes that answer many calls
 
@@ -39,6 +41,7 @@ class Access:
         self.confined_to = confined_to
         self.has_sessions = False  # as of the last call
         self._is_fresh = refresh == "never"
+        self._one_thread = allocate_lock()  # the others wait, rather than answer without the news
         self._may_have_work = self._has_written = False
 
     @contextmanager
@@ -60,13 +63,22 @@ class Access:
         """The store, with what is new in it."""
         with self.opened() as store:
             is_due, self._is_fresh = not self._is_fresh, self.refresh != "each call"
-            if is_due and not freshness.is_current(store):
-                freshness.refresh(store, in_child=self.refresh == "in child")
-                self._has_written = True
+            if is_due:
+                self._store_what_is_new(store)
             self._take_stock(store)
             if is_due and not (self.has_sessions or store.notices):
                 self.explain_emptiness(store)
             yield store
+        if self.refresh == "each call":  # such a caller may never close
+            self.hand_over()
+
+    def _store_what_is_new(self, store: Store) -> None:
+        in_child = self.refresh == "in child"
+        with nullcontext() if in_child else self._one_thread:
+            if not freshness.is_current(store):
+                before = store.history.get_meta("revision")
+                freshness.refresh(store, in_child=in_child)
+                self._has_written |= store.history.get_meta("revision") != before
 
     @contextmanager
     def writing(self, wait: float = locks.FOREVER) -> Iterator[Store]:
@@ -81,10 +93,12 @@ class Access:
         self._may_have_work = store.writable
 
     def explain_emptiness(self, store: Store) -> None:
+        if self.refresh == "in child":  # an agent has no use for the places
+            return store.notice("no history was found on this machine. `recall doctor` says more")
         from recall.ingest.indexer import installed_plugins
         from recall.sources.overview import nothing_found
 
-        store.notice(nothing_found(store, installed_plugins(store)))
+        return store.notice(nothing_found(store, installed_plugins(store)))
 
     def hand_over(self) -> None:
         """Leave vectors and the thorough check of the sources to the background process."""
@@ -101,10 +115,10 @@ class Access:
 
     def page(self, find: Find[Item], options: ListOptions, default_limit: int) -> Page[Item]:
         limit, offset = options.pop("limit", default_limit), options.pop("offset", 0)
-        if limit < 1 or offset < 0:
-            raise UsageError("the limit must be at least 1, and the offset at least 0.")
+        at_least(1, limit=limit)
+        at_least(0, offset=offset)
         with self.filtered(options) as (store, filters):
-            found = find(store, filters, limit + 1, offset)
+            found = find(store, filters, min(limit, _MOST_ITEMS) + 1, min(offset, _MOST_ITEMS))
         return Page(found[:limit], len(found) > limit, store.notices)
 
     @contextmanager
@@ -136,6 +150,12 @@ class Facade:
     def __init__(self, access: Access) -> None:
         self._access = access
         self._caller = access.caller
+
+
+def at_least(lowest: int, **numbers: object) -> None:
+    for name, number in numbers.items():
+        if not isinstance(number, int) or number < lowest:
+            raise UsageError(f"{name} must be a whole number, at least {lowest}.")
 
 
 def _sessions_of(store: Store, project: str) -> set[int]:

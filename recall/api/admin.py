@@ -132,8 +132,9 @@ class Admin(Facade):
             raise RecallError(
                 "RECALL_BACKGROUND forbids the background process. Unset it, or run `recall serve`."
             )
-        if switch is not None:
+        if switch:
             self.require_writable()
+        if switch is not None:
             background_client.set_watching(caller, switch)
         if switch and not background_client.ensure_running(caller):
             log = caller.data_path("recall.log")

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Self, Unpack
 
 from recall import results
 from recall.agents import calling
-from recall.api.access import Access, Refresh
+from recall.api.access import Access, Refresh, at_least
 from recall.caller import Caller, Observer
-from recall.filters import FilterOptions, Filters, ListOptions
+from recall.errors import UsageError
+from recall.filters import FilterOptions, Filters, ListOptions, Mode
 from recall.results import Event, Hit, Page, Session
 from recall.store.database import Store
 from recall.store.history import sessions
@@ -21,13 +22,15 @@ if TYPE_CHECKING:
     from recall.api.insights import Insights
     from recall.api.sources import Sources
 
+PathName = str | os.PathLike[str]
+
 
 class Recall:
     """A history, as one caller sees it. It may be shared between threads."""
 
     def __init__(
         self,
-        folder: str | os.PathLike[str] | None = None,
+        folder: PathName | None = None,
         *,
         caller: Caller | None = None,
         observer: Observer | None = None,
@@ -35,6 +38,8 @@ class Recall:
         confined_to: str | None = None,
     ) -> None:
         """`folder` is what RECALL_HOME would name. `confined_to` hides every other project."""
+        if folder == "":
+            raise UsageError("the store's folder is empty text. Name one, or leave it out.")
         caller = caller or Caller.of_process()
         self.caller = caller if folder is None else caller.with_store(os.fspath(folder))
         self._access = Access(self.caller, observer or Observer(), refresh, confined_to)
@@ -60,7 +65,7 @@ class Recall:
         self,
         query: str,
         *,
-        mode: str = "hybrid",
+        mode: Mode = "hybrid",
         conversations_only: bool = False,
         every_hit: bool | None = None,
         **options: Unpack[ListOptions],
@@ -146,6 +151,10 @@ class Recall:
         """A session's messages, or with `ID#N` the turn of one event. See `selection.View`."""
         from recall.transcripts import selection
 
+        at_least(0, context=context, offset=offset)
+        at_least(
+            1, limit=1 if limit is None else limit, max_chars=1 if max_chars is None else max_chars
+        )
         ends = None if range is None else selection.parse_range(range)
         with self._access.filtered(options) as (store, filters):
             stored, focus = self._access.locate(store, id)
@@ -158,9 +167,10 @@ class Recall:
         """The session, cut down for another agent to carry on from."""
         from recall.transcripts import handoff
 
+        budget = handoff.DEFAULT_BUDGET if max_chars is None else max_chars
+        at_least(1, max_chars=budget)
         with self._access.reading() as store:
-            stored, _ = self._access.locate(store, id)
-            return handoff.write(store, stored, max_chars or handoff.DEFAULT_BUDGET)
+            return handoff.write(store, self._access.locate(store, id)[0], budget)
 
     # Activity, newest first
 
@@ -205,20 +215,22 @@ class Recall:
     # Files
 
     def diffs(
-        self, path: str | None = None, **options: Unpack[ListOptions]
+        self, path: PathName | None = None, **options: Unpack[ListOptions]
     ) -> Page[results.Change]:
         from recall.recovery import diffs
 
-        return self._access.page(partial(diffs.changes, typed=path), options, 20)
+        return self._access.page(
+            partial(diffs.changes, typed=None if path is None else os.fspath(path)), options, 20
+        )
 
-    def file_history(self, path: str, **options: Unpack[ListOptions]) -> Page[results.Version]:
+    def file_history(self, path: PathName, **options: Unpack[ListOptions]) -> Page[results.Version]:
         from recall.recovery import diffs
 
-        return self._access.page(partial(diffs.versions, typed=path), options, 30)
+        return self._access.page(partial(diffs.versions, typed=os.fspath(path)), options, 30)
 
     def file(
         self,
-        path: str,
+        path: PathName,
         *,
         first_line: int = 1,
         last_line: int | None = None,
@@ -227,8 +239,10 @@ class Recall:
         """The file as agents last saw it, or as it was at the time `until`."""
         from recall.recovery import files
 
+        at_least(1, first_line=first_line)
+        at_least(first_line, last_line=first_line if last_line is None else last_line)
         with self._access.filtered(options) as (store, filters):
-            found = files.content_at(store, path, filters.until, filters)
+            found = files.content_at(store, os.fspath(path), filters.until, filters)
         return found.public(self.caller, first_line, last_line)
 
     # For recall's own front ends. These are not published, and may change.

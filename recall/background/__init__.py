@@ -1,1 +1,1 @@
-"""The one background process, and how to reach it."""
+"""The one background process."""

@@ -46,7 +46,8 @@ def named(caller: Caller, name: str) -> Model:
         shipped = bundled_path("model")
         folder = shipped if os.path.isdir(shipped) else _download_folder(caller, DEFAULT_MODEL)
         return Model(DEFAULT_MODEL, folder, DEFAULT_MODEL, optimised)
-    if not name.startswith(("/", "~", ".")) and not os.path.isdir(caller.absolute(name)):
+    is_here = caller.folder and os.path.isdir(caller.absolute(name))
+    if not (name.startswith(("/", "~", ".")) or is_here):
         name = name if "/" in name else f"sentence-transformers/{name}"
         return Model(name, _download_folder(caller, name), name, optimised)
     folder = caller.absolute(name)

@@ -194,16 +194,20 @@ def reach(plugin: Plugin) -> list[str]:
 def _write(path: str, content: bytes) -> None:
     if os.path.isfile(path):
         with open(path, "rb") as earlier:
-            if earlier.read() != content:
-                _set_aside(path)
-    atomic.write(path, content)
+            if (old := earlier.read()) != content:
+                atomic.write(_free_name(path), old, 0o644)
+    atomic.write(path, content, 0o644)
 
 
-def _set_aside(path: str) -> str:
-    """It may be the only copy of something that the user wrote."""
+def _free_name(path: str) -> str:
+    """For keeping what may be the only copy of something that the user wrote."""
     kept, number = f"{path}.old", 1
     while os.path.lexists(kept):
         number += 1
         kept = f"{path}.old{number}"
-    os.rename(path, kept)
+    return kept
+
+
+def _set_aside(path: str) -> str:
+    os.rename(path, kept := _free_name(path))
     return kept

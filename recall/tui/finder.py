@@ -13,7 +13,7 @@ from recall.agents.resume import Resumption
 from recall.api.reading import Recall
 from recall.caller import Caller
 from recall.errors import RecallError
-from recall.filters import FilterOptions, parse_filters
+from recall.filters import FilterOptions, pinned
 from recall.search.query import MAX_QUERY_LENGTH
 from recall.search.spelling import Terms
 from recall.text import one_line, plural
@@ -285,8 +285,8 @@ class Finder(SessionScreen[None]):
         def chosen(choice: Choice | None) -> None:
             if choice:
                 try:
-                    filters = self.request.filters | facet.options(choice.value)
-                    parse_filters(self.history.caller, filters)
+                    wanted = self.request.filters | facet.options(choice.value)
+                    filters = pinned(self.history.caller, wanted)
                 except RecallError as error:
                     return self.refuse(str(error))
                 self._ask(self.request._replace(filters=filters))

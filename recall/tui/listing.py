@@ -8,7 +8,7 @@ from textual.strip import Strip
 
 from recall import times
 from recall.api.reading import Recall
-from recall.filters import FilterOptions
+from recall.filters import FilterOptions, Mode
 from recall.results import Session
 from recall.search.spelling import Terms
 from recall.text import one_line
@@ -52,7 +52,7 @@ def fetch(history: Recall, request: ListQuery, limit: int, *, by_meaning: bool =
         recent = history.sessions(limit=limit, **request.filters)
         return Listing([ListEntry(s, s.ended) for s in recent], recent.has_more)
     query, terms = history.browsing.complete(request.text, has_paused=by_meaning)
-    mode = "hybrid" if by_meaning else "keyword"
+    mode: Mode = "hybrid" if by_meaning else "keyword"
     hits = history.search(query, mode=mode, every_hit=False, limit=limit, **request.filters)
     entries = [
         # The title is shown anyway.

@@ -12,7 +12,7 @@ from recall.api.reading import Recall
 from recall.cli import options
 from recall.cli.terminal import Terminal
 from recall.errors import UsageError
-from recall.filters import parse_filters
+from recall.filters import pinned
 from recall.text import sanitise
 
 
@@ -22,8 +22,7 @@ def browse_arguments(parser: options.Parser) -> None:
 
 
 def run_browse(history: Recall, args: argparse.Namespace, terminal: Terminal) -> None:
-    filters = options.filters_from(args)
-    parse_filters(history.caller, filters)
+    filters = pinned(history.caller, options.filters_from(args))
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("the browser needs a terminal. In a pipe, use `recall search QUERY`.")
     gc.disable()  # collecting among Textual's imports frees nothing
