@@ -13,6 +13,7 @@ from common import print_table
 
 PROOFS = {
     "incremental": "2,500 sequences of appends, rewrites, moves and runs",
+    "features_together": "600 sequences of patterns, ignore rules, purges, renames and imports",
     "crashes": "200 kills while indexing, purging and upgrading; 64 runs short of disk space",
     "concurrency": "10 times: 8 indexers, 8 hooks and 8 MCP servers at once; strace",
     "mutations": "40 mutations of each sample home",
