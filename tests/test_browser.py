@@ -170,7 +170,7 @@ async def test_every_start_of_a_word_finds_it(home):
             assert len(found.entries) == 1, word[:length]
             assert found.terms.marks(found.entries[0].detail), word[:length]
     assert fetch(Recall(), ListQuery("con ", {}), 5).entries == []
-    assert fetch(Recall(), ListQuery("deploymnet", {}), 5).notice == "searched for: deployment"
+    assert fetch(Recall(), ListQuery("deploymnet", {}), 5).notice == "also searched for: deployment"
 
 
 @piloted

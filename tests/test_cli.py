@@ -229,3 +229,9 @@ def test_a_backup_without_its_flag_is_an_error_and_not_a_search(home, cycle):
     assert "--to" in home.run("export", "backup.db", status=2).stderr
     assert "--from" in home.run("import", home.write("backup.db", ""), status=2).stderr
     assert "claude:94dc8775#0" in home.run("import", "cycle.db").stdout
+
+
+def test_single_results_come_as_csv_too(home):
+    home.claude().user("hello")
+    assert home.run("index", "--format", "csv").stdout == "files_read,events_added\n1,1\n"
+    assert home.run("watch", "--format", "csv").stdout == "on,watching,process\nfalse,false,\n"

@@ -2,11 +2,12 @@
 
 import subprocess
 from datetime import UTC, datetime
+from unicodedata import normalize
 
 import pytest
 from support.in_process import caller
 
-from recall import times
+from recall import Recall, times
 
 
 def found(home, *words):
@@ -27,6 +28,31 @@ def test_projects_by_path_name_glob_subfolder_and_worktree(home):
     assert found(home, "--project", "acme*") == acme | {other}
     assert {hit["session"] for hit in home.results("needle", "--cwd", cwd=tree)} == acme
     assert found(home, "--repo", "nowhere") == set()
+
+
+@pytest.mark.parametrize(("on_disk", "recorded"), [("NFD", "NFC"), ("NFC", "NFD")])
+@pytest.mark.parametrize("inside", [".git/HEAD", "notes.txt"])
+def test_accents_match_however_they_are_composed(home, monkeypatch, on_disk, recorded, inside):
+    name = normalize(on_disk, "ドライブ/café")
+    home.write(f"{name}/{inside}", "")
+    folder = home.path / name
+    wanted = home.claude(project=normalize(recorded, str(folder))).user("needle").id
+    home.claude(start="2026-04-01T00:00:00Z").user("needle")
+    monkeypatch.chdir(folder)
+    history = Recall()
+    for options in ({"cwd": True}, {"repo": "."}, {"repo": name}, {"repo": f"*{name[-2:]}"}):
+        assert [session.id for session in history.sessions(**options)] == [wanted]
+    assert home.json("last", cwd=folder)["session"]["id"] == wanted
+    assert [session.id for session in Recall(confined_to=str(folder)).sessions()] == [wanted]
+
+
+def test_an_id_or_name_that_exists_is_no_glob(home):
+    odd = home.claude("draft[1]", "/p/app[1]").user("needle").id
+    plain = home.claude("draft1", "/p/app1").user("needle").id
+    assert found(home, "--session", odd) == found(home, "--repo", "app[1]") == {odd}
+    assert found(home, "--session", "draft[0-9]") == found(home, "--repo", "app[0-9]") == {plain}
+    home.run("purge", "--session", odd, "--yes")
+    assert found(home) == {plain}
 
 
 def test_times_filter_events_not_sessions_and_until_includes_its_day(home):

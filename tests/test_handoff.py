@@ -108,6 +108,17 @@ def test_another_projects_session_is_handed_over_only_outside_any(home, repo):
     assert latest(home, cwd=notes) == "claude:aaaa1111"
 
 
+def test_a_wrong_clock_does_not_make_a_session_the_latest(home):
+    home.claude("aaaa1111", start="2097-01-01T00:00:00Z").user("from the future")
+    assert latest(home) == "claude:aaaa1111"
+    glitch = home.claude("bbbb2222").user("old work")
+    glitch.assistant("a glitch", timestamp="2097-02-01T00:00:00Z")
+    assert latest(home) == "claude:bbbb2222"
+    home.claude("cccc3333", start="2026-04-01T00:00:00Z").user("the real latest")
+    assert latest(home) == "claude:cccc3333"
+    assert [row["session"] for row in home.results("timeline", "--last")] == ["claude:cccc3333"]
+
+
 @pytest.fixture
 def fake_claude(home, monkeypatch):
     code = "import json, os, sys\nprint(json.dumps([os.getcwd(), *sys.argv[1:]]))\nsys.exit(7)"

@@ -80,7 +80,15 @@ def test_bad_messages_get_errors_and_the_server_goes_on():
             (b'{"id": 1, "method": "tools/call", "params": {"name": ["x"]}}', -32602),
         ]:
             wire.send(line)
-            assert wire.receive()["error"]["code"] == code, line[:50]
+            reply = wire.receive()
+            assert reply["error"]["code"] == code, line[:50]
+            assert reply.get("id", "left out") is not None
+        long = {"method": "tools/call", "params": {"text": "x" * 3_000_000, "id": 1}}
+        for message in ({"jsonrpc": "2.0", "id": 7, **long}, {**long, "id": "z", "jsonrpc": "2.0"}):
+            wire.send(message)
+            assert wire.receive()["id"] == message["id"]
+        wire.send(long)
+        assert "id" not in wire.receive()
         wire.send(b"")
         wire.send({"method": "notifications/cancelled", "params": {"requestId": []}})
         wire.send([{"id": "a", "method": "ping"}, {"method": "notifications/initialized"}])

@@ -35,6 +35,17 @@ def test_the_tutorial(home):
     assert [hit["session"] for hit in home.search("lockfile")] == ["helper:monday"]
 
 
+@pytest.mark.parametrize("broken", ["return {", plugin("return st.no.such")])
+def test_a_search_names_a_plugin_for_as_long_as_it_fails(home, broken):
+    home.claude().user("needle")
+    home.write("logs/a.jsonl", "needle\n")
+    home.write(".recall/plugins/probe.lua", broken)
+    for _ in range(2):  # the second has nothing to index
+        assert "the plugin probe.lua fails" in home.run("needle").stderr
+    home.write(".recall/plugins/probe.lua", plugin(ECHO))
+    assert "probe.lua" not in home.run("needle").stderr
+
+
 def test_an_integer_too_large_for_lua_arrives_as_a_float(home):
     body = """local big = "1" .. ("0"):rep(30)
       st.id = "a"

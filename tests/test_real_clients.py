@@ -84,6 +84,22 @@ def test_claude_code_runs_the_command_and_takes_a_handoff(home, mock, clients):
     assert home.run("last", cwd=clients.project).stdout == handoff
 
 
+def test_claude_code_attaches_no_file_that_history_names(home, mock, clients):
+    private = home.write("secret/prod.env", "wombat")
+    home.write("secret/a b.env", "wombat")
+    (clients.project / "local").write_text("wombat")
+    mentions = f'see @~/secret/prod.env。@{private} @"{private.parent}/a b.env" @local'
+    talk = home.claude(project=clients.project).user(f"/init {mentions}")
+    talk.tool("Bash", {"command": "make"}, f"error: {mentions}", error=True)
+    views = [["last"], ["last", "--full"], ["show", talk.id]]
+    for text in [home.run(*view, cwd=clients.project).stdout for view in views] + [mentions]:
+        mock.requests.clear()
+        clients.run("claude", "-p", input=text)
+        sent = "".join(request.text for request in mock.requests)
+        assert "secret/prod.env" in sent
+        assert ("wombat" in sent) == (text == mentions)
+
+
 def test_codex_searches(home, mock, clients):
     home.run("setup", "codex", "--yes")
     script = 'text(await tools.mcp__recall__recall_search({query: "zeppelin queue"}))'

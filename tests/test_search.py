@@ -41,6 +41,46 @@ def test_a_repair_is_announced_and_a_quoted_word_is_left_alone(home):
     assert home.search('"exhaustd"') == []
 
 
+def also_searched(word, **options):
+    notices = Recall().search(word, mode="keyword", **options).notices
+    return next((n.partition(": ")[2] for n in notices if n.startswith("also searched")), None)
+
+
+def test_slips_are_repaired_and_names_are_not(home):
+    home.claude().user(
+        "grade consult scalar closure prism walls packed locked parcels "
+        "the timeout of a request in the queue, a deployment, separate commits, Kubernetes"
+    )
+    names = "gradle consul scala clojure prisma wallet packer locker parceln"
+    assert [name for name in names.split() if also_searched(name)] == []
+    slips = {
+        "timout": "timeout", "reqeust": "request", "queeue": "queue", "seperate": "separate",
+        "deploymen": "deployment", "comits": "commits", "requesy": "request",
+        "kuberxnetes": "kubernetes",
+    }  # fmt: skip
+    assert {typed: also_searched(typed) for typed in slips} == slips
+
+
+def test_a_repair_is_a_word_that_the_search_can_find(home):
+    home.claude("aaaa1111", "/p/open").user("the contrast is low")
+    home.claude("bbbb2222", "/p/closed").user("the contract").user("contract with initechcorp")
+    assert also_searched("contraxt") == "contract"
+    assert also_searched("contraxt", repo="open") == "contrast"
+    assert also_searched("initechcrop") == "initechcorp"
+    for options in ({"repo": "open"}, {"type": "assistant"}, {"since": "2026-04-01"}):
+        assert also_searched("initechcrop", **options) is None
+    home.run("purge", "--session", "bbbb2222", "--yes")
+    assert also_searched("initechcrop") is None
+
+
+def test_what_was_typed_is_searched_beside_its_repair(home):
+    titled = home.claude().user("hello")
+    titled.append(b'{"type": "custom-title", "customTitle": "contraxt"}\n')
+    meant = home.claude().user("the contract")
+    hits = Recall(confined_to="acme-api").search("contraxt", mode="keyword")
+    assert {hit.session.id for hit in hits} == {titled.id, meant.id}
+
+
 def test_phrases_alternatives_and_prefixes(home):
     red, blue = home.claude().user("red panda handler").id, home.claude().user("panda, blue red").id
 

@@ -11,7 +11,7 @@ from recall.recovery import replay
 from recall.results import Activity, Event
 from recall.shell import diagnostics
 from recall.store.database import Store
-from recall.store.history import events, file_records
+from recall.store.history import events, file_records, sessions
 from recall.store.history.file_records import Record
 from recall.store.history.scope import Scope
 
@@ -62,11 +62,12 @@ def _latest(store: Store, filters: Filters, condition: str, limit: int, offset: 
 def _latest_stretch(store: Store, filters: Filters) -> Filters:
     """The filters, narrowed to the work since the last break."""
     start = None
-    for _, time in events.newest(store, Scope(store, filters), events.IN_CONVERSATION):
+    past = filters._replace(until=filters.until or sessions.horizon())
+    for _, time in events.newest(store, Scope(store, past), events.IN_CONVERSATION):
         if start is not None and start - time > BREAK:
             break
         start = time
-    return filters if start is None else filters._replace(since=start)
+    return filters if start is None else past._replace(since=start)
 
 
 def edits(store: Store, scope: Scope, span: tuple[int, int] | None = None) -> Iterator[Entry]:

@@ -1,5 +1,6 @@
 """How one caller gets the store: opened, upgraded, fresh, locked, confined and paged."""
 
+import os
 import time
 from _thread import allocate_lock
 from collections.abc import Callable, Iterator
@@ -10,7 +11,7 @@ import apsw
 
 from recall import locks
 from recall.caller import Caller, Observer
-from recall.errors import NotFoundError, UsageError, from_os_error
+from recall.errors import BusyError, NotFoundError, UsageError, from_os_error
 from recall.filters import FilterOptions, Filters, ListOptions, parse_filters
 from recall.ingest import freshness
 from recall.records import StoredSession
@@ -18,7 +19,7 @@ from recall.results import Item, Page, Session
 from recall.store import connection, history_schema
 from recall.store.database import Store
 from recall.store.history import sessions
-from recall.store.history.scope import Scope
+from recall.store.history.scope import one_project
 
 # When new history is stored: before each call, or before the first one only. "in child" is once,
 # for a process that must go on answering during a long index.
@@ -31,14 +32,34 @@ _WAKE_SECONDS = 60
 _last_wake: dict[str, float] = {}  # by store, for processes that answer many calls
 
 
+class Confinement:
+    """The one project that a caller may see. A name keeps the meaning that it first had."""
+
+    def __init__(self, project: str) -> None:
+        self.project = project
+
+    def apply(self, store: Store, *, is_indexing: bool) -> None:
+        path, store.confined_to = one_project(store, self.project)
+        if path and path != self.project and is_indexing:
+            raise BusyError(
+                f"until all history is indexed, --repo {self.project} may fit another project too. "
+                "Ask again soon, or start the server with the project's path."
+            )
+        self.project = path or self.project
+
+
 class Access:
     def __init__(
-        self, caller: Caller, observer: Observer, refresh: Refresh, confined_to: str | None
+        self,
+        caller: Caller,
+        observer: Observer,
+        refresh: Refresh,
+        confined_to: str | Confinement | None,
     ) -> None:
         self.caller = caller
         self.observer = observer
         self.refresh = refresh
-        self.confined_to = confined_to
+        self._only = Confinement(confined_to) if isinstance(confined_to, str) else confined_to
         self.has_sessions = False  # as of the last call
         self._is_fresh = refresh == "never"
         self._one_thread = allocate_lock()  # the others wait, rather than answer without the news
@@ -66,8 +87,12 @@ class Access:
             if is_due:
                 self._store_what_is_new(store)
             self._take_stock(store)
+            if self._only:
+                self._only.apply(store, is_indexing=store.writable and bool(store.notices))
             if is_due and not (self.has_sessions or store.notices):
                 self.explain_emptiness(store)
+            if is_due and os.path.isdir(self.caller.config_path("plugins")):
+                _name_broken_plugins(store)
             yield store
         if self.refresh == "each call":  # such a caller may never close
             self.hand_over()
@@ -124,24 +149,16 @@ class Access:
     @contextmanager
     def filtered(self, options: FilterOptions) -> Iterator[tuple[Store, Filters]]:
         """As `reading`, with the filters checked and confined."""
-        filters, only = parse_filters(self.caller, options), self.confined_to
+        filters = parse_filters(self.caller, options)
         with self.reading() as store:
-            wanted = only and filters.project and _sessions_of(store, filters.project)
-            if only and filters.project and not (wanted and wanted <= _sessions_of(store, only)):
+            only = self._only.project if self._only else None
+            if only and filters.project and not _is_a_project(store, filters.project):
                 raise NotFoundError(f"this server sees only {only}. Leave out `repo`.")
             yield store, filters._replace(project=filters.project or only)
 
     def locate(self, store: Store, name: str | Session) -> tuple[StoredSession, int | None]:
         """The session and event number in `ID` or `ID#N`."""
-        typed = name.id if isinstance(name, Session) else name
-        if not self.confined_to:
-            return sessions.parse_reference(store, typed)
-        # The usual error would list the titles of other projects' sessions.
-        with suppress(NotFoundError):
-            session, number = sessions.parse_reference(store, typed)
-            if session.row in _sessions_of(store, self.confined_to):
-                return session, number
-        raise NotFoundError(f"{typed!r} is not the id of one session in {self.confined_to}.")
+        return sessions.parse_reference(store, name.id if isinstance(name, Session) else name)
 
 
 class Facade:
@@ -158,8 +175,19 @@ def at_least(lowest: int, **numbers: object) -> None:
             raise UsageError(f"{name} must be a whole number, at least {lowest}.")
 
 
-def _sessions_of(store: Store, project: str) -> set[int]:
-    return set(Scope(store, Filters(project=project)).session_rows or ())
+def _is_a_project(store: Store, typed: str) -> bool:
+    with suppress(UsageError):
+        return bool(one_project(store, typed)[1])
+    return False
+
+
+def _name_broken_plugins(store: Store) -> None:
+    from recall.sources import catalog
+
+    if names := catalog.failing(store):
+        store.notice(
+            f"history may be missing: the plugin {', '.join(names)} fails. `recall doctor` says why"
+        )
 
 
 def _upgrade(store: Store) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self, Unpack
 
 from recall import results
 from recall.agents import calling
-from recall.api.access import Access, Refresh, at_least
+from recall.api.access import Access, Confinement, Refresh, at_least
 from recall.caller import Caller, Observer
 from recall.errors import UsageError
 from recall.filters import FilterOptions, Filters, ListOptions, Mode
@@ -35,7 +35,7 @@ class Recall:
         caller: Caller | None = None,
         observer: Observer | None = None,
         refresh: Refresh = "each call",
-        confined_to: str | None = None,
+        confined_to: str | Confinement | None = None,
     ) -> None:
         """`folder` is what RECALL_HOME would name. `confined_to` hides every other project."""
         if folder == "":

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from recall import times
 from recall.cli.terminal import Terminal
-from recall.results import InSession, Page, Result, Session
+from recall.privacy.own_output import LEGEND, inert
+from recall.results import Event, InSession, Page, Result, Session
 from recall.text import escape_controls, one_line, sanitise
 from recall.times import datetime
 
@@ -32,19 +33,37 @@ def print_list(
     beside: Row | None = None,
 ) -> None:
     """One page of a list. `as_text` must sanitise what it shows; `beside` is added to JSON."""
-    next_command = None
-    if isinstance(items, Page) and items.has_more:
-        next_command = command_with(args, "--offset", str(args.offset + len(items)))
     shown = items[::-1] if is_reversed else items
     if args.format == "table":
-        sys.stdout.write("".join(f"{as_text(item)}\n" for item in shown))
+        text = "".join(f"{as_text(item)}\n" for item in shown)
+        if items and isinstance(items[0], Event | Session) and not sys.stdout.isatty():
+            print_inert(terminal, text)
+        else:
+            sys.stdout.write(text)
     elif args.format == "csv" and not items:
         print(*fields.split(), sep=",", end=fields and "\n")
     else:
         rows = [as_row(item) if as_row else row_of(item, fields) for item in shown]
-        print_rows(args.format, rows, beside, next_command)
-    if next_command and args.format != "json":
+        print_rows(args.format, rows, beside, _next_command(args, items))
+    note_the_rest(args, terminal, items)
+
+
+def print_inert(terminal: Terminal, text: str) -> None:
+    """For history that may be on its way into an agent's prompt."""
+    sys.stdout.write(shown := inert(text))
+    if shown != text:
+        terminal.notice(f"{LEGEND} --json has the exact text")
+
+
+def note_the_rest(args: argparse.Namespace, terminal: Terminal, items: Sequence[object]) -> None:
+    if args.format != "json" and (next_command := _next_command(args, items)):
         terminal.notice(f"there is more: {next_command}")
+
+
+def _next_command(args: argparse.Namespace, items: Sequence[object]) -> str | None:
+    if isinstance(items, Page) and items.has_more:
+        return command_with(args, "--offset", str(args.offset + len(items)))
+    return None
 
 
 def row_of(item: Any, fields: str = "") -> Row:
@@ -70,6 +89,14 @@ def print_rows(
             print_json(row)
     else:
         _print_csv(rows)
+
+
+def print_record(output_format: str, row: Row) -> None:
+    """A result that is no list."""
+    if output_format == "csv":
+        _print_csv([row])
+    else:
+        print_json(row)
 
 
 def command_with(args: argparse.Namespace, flag: str, value: str) -> str:

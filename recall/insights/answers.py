@@ -10,7 +10,7 @@ from recall.insights import listing, pages
 from recall.insights.library import Library
 from recall.insights.model import SynthesisError
 from recall.insights.pages import KINDS, TITLE_WIDTH, Assignment, Facts, InsightPage
-from recall.privacy.own_output import SYNTHESIS_TAG
+from recall.privacy.own_output import SYNTHESIS_TAG, restored
 from recall.privacy.redaction import Redactor
 from recall.store.database import Store
 from recall.text import one_line, sanitise
@@ -65,7 +65,7 @@ def parse(answer: str, redactor: Redactor) -> list[Proposal]:
 
 def _cleaned(proposal: Proposal, redactor: Redactor) -> Proposal:
     def clean(text: str) -> str:
-        plain: str = redactor.redact_value(sanitise(text).replace("＠", "@"))
+        plain: str = redactor.redact_value(restored(sanitise(text)))
         return _ACTIVE_MARKUP.sub(lambda mark: "&lt;" if mark[0] == "<" else "! ", plain).strip()
 
     proposal.kind = proposal.kind.strip().lower()

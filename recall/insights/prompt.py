@@ -108,8 +108,7 @@ class Notebook:
 def data(entries: dict[str, str], turns: str) -> str:
     notebook = "\n\n".join(entries.values()) or "It is empty."
     body = f"=== The notebook\n{notebook}\n\n{turns}"
-    # Claude Code would attach the file that `@path` names, unredacted, even with no tools.
-    return quoted(re.sub(r"(?<![A-Za-z0-9])@", "＠", body), "<history>", "</history>")
+    return quoted(body, "<history>", "</history>")
 
 
 def request(quotation: str, *, with_instructions: bool) -> str:

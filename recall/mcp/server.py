@@ -5,6 +5,7 @@ Tools run in threads, so a slow one holds up nothing else.
 
 import json
 import os
+import re
 import time
 from copy import copy
 from typing import Any, BinaryIO
@@ -12,11 +13,13 @@ from typing import Any, BinaryIO
 import anyio
 import anyio.to_thread
 
+from recall.api.access import Confinement
 from recall.caller import Caller
 from recall.mcp import schemas
 from recall.version import __version__
 
 _LONGEST_LINE = 1 << 20
+_END_KEPT = 1_000
 _MOST_CALLS_AT_ONCE = 4
 _CLOSING_SECONDS = 10  # for calls still running when stdin closes
 
@@ -114,7 +117,7 @@ class _Connection:
     ) -> None:
         self._requests = requests
         self._replies = replies
-        self._repo = repo
+        self._only = Confinement(repo) if repo else None
         self._caller = caller
         caller.connected_at = time.time_ns() // 1_000_000
         self._has_shaken_hands = False
@@ -129,11 +132,13 @@ class _Connection:
             tasks.cancel_scope.deadline = anyio.current_time() + _CLOSING_SECONDS
 
     def _read_line(self) -> bytes:
-        """Of a line that is too long, only enough to tell so."""
+        """Of a line that is too long, only its start and its end."""
         line = rest = self._requests.readline(_LONGEST_LINE + 1)
+        end = b""
         while rest and not rest.endswith(b"\n"):
             rest = self._requests.readline(_LONGEST_LINE)
-        return line
+            end = (end + rest)[-_END_KEPT:]
+        return line + end
 
     async def _handle(self, line: bytes) -> None:
         reply: Any
@@ -142,7 +147,7 @@ class _Connection:
                 raise ValueError(f"a message may have at most {_LONGEST_LINE:,} bytes")
             message = json.loads(line)
         except (ValueError, RecursionError) as error:
-            reply = _failure(None, ProtocolError(PARSE_ERROR, str(error)))
+            reply = _failure(_id_in(line), ProtocolError(PARSE_ERROR, str(error)))
         else:
             if isinstance(message, list) and message:
                 reply = [one for item in message if (one := await self._reply_to(item))]
@@ -208,7 +213,7 @@ class _Connection:
         text, is_error = await anyio.to_thread.run_sync(
             tools.answer,
             caller,
-            self._repo,
+            self._only,
             name,
             arguments,
             abandon_on_cancel=True,
@@ -221,5 +226,18 @@ def _request_id(value: Any) -> str | int | None:
     return value if type(value) in (str, int) else None
 
 
+def _id_in(unreadable: bytes) -> str | int | None:
+    """A client waits until its id comes back. That stands before the parameters, or after them."""
+    own = rb'\s*"id"\s*:\s*(-?\d{1,19}|"(?:[^"\\]|\\.)*")\s*'
+    other = rb'\s*"\w+"\s*:\s*"[^"]*"\s*'
+    match = re.match(rb"\s*\{(?:%b,)*%b[,}]" % (other, own), unreadable[:_END_KEPT])
+    match = match or re.search(rb",%b(?:,%b)*\}\s*\Z" % (own, other), unreadable[-_END_KEPT:])
+    try:
+        return _request_id(match and json.loads(match[1]))
+    except ValueError:
+        return None
+
+
 def _failure(number: str | int | None, error: ProtocolError) -> Json:
-    return {"jsonrpc": "2.0", "id": number, "error": error.body}
+    """Unlike JSON-RPC, MCP has no null id: an unknown one is left out."""
+    return {"jsonrpc": "2.0", **({} if number is None else {"id": number}), "error": error.body}

@@ -36,9 +36,9 @@ def search(
 
             vector = query_vector(store, query.text)
         is_by_meaning = vector and mode == "semantic"
-        if not is_by_meaning and (repaired := spelling.repair(store, query.text)) != query.text:
-            store.notice(f"searched for: {repaired}")
-            query = queries.parse(repaired)
+        if not is_by_meaning and (repaired := spelling.repair(store, query, scope)) != query:
+            store.notice(f"also searched for: {repaired.text}")
+            query = repaired
         stems = queries.highlights(store, query)
         if is_by_meaning:
             query = query._replace(terms=[], phrase=None, pairs=[], literal=None)

@@ -12,7 +12,7 @@ from recall.privacy import ignore
 from recall.sources import stamps
 from recall.sources.manifest import LIBRARY, Plugin, Reader, parts_folder
 from recall.store.database import Store
-from recall.store.history import exclusions, source_state
+from recall.store.history import exclusions, source_state, units
 from recall.version import __version__
 
 _CACHE = f"plugins:{__version__}:{len(Plugin._fields)}.{len(Reader._fields)}"
@@ -64,6 +64,25 @@ def load(store: Store, describe: Callable[[str], Plugin]) -> Catalog:
     broken = {path: what for path, (_, what) in manifests.items() if isinstance(what, str)}
     sound = [Plugin.from_plain(what) for path, (_, what) in manifests.items() if path not in broken]
     return Catalog(*_choose(store, sound), broken, seen)
+
+
+def failing(store: Store) -> list[str]:
+    """The file names of the user's plugins that failed when they last ran. It runs none."""
+    cached = marshal.loads(source_state.cached(store, _CACHE) or marshal.dumps({}))
+    own = sorted(cached.keys() & _lua_files(store.caller.config_path("plugins")))
+    problems = units.problems(store) if own else []
+
+    def fails(path: str) -> bool:
+        if isinstance(what := cached[path][1], str):
+            return True
+        # A damaged line is not the plugin's fault. Its own errors name its file.
+        return any(
+            not bad_lines or ".lua:" in reason
+            for source, _, bad_lines, reason in problems
+            if source == Plugin.from_plain(what).id
+        )
+
+    return [os.path.basename(path) for path in own if fails(path)]
 
 
 def _choose(store: Store, sound: list[Plugin]) -> tuple[list[Plugin], list[Plugin], list[Plugin]]:

@@ -24,6 +24,7 @@ class Store:
         self.observer = observer
         self.notices: list[str] = []
         self.is_writing = False  # it holds the index lock
+        self.confined_to: list[int] | None = None  # the only sessions that may be read
         self.public_sessions: dict[int, Session] = {}
         self._search: Database | None = None
         self.history_path = caller.data_path("history.db")

@@ -5,7 +5,8 @@ import shlex
 
 from recall import times
 from recall.caller import Caller
-from recall.results import Event, RelatedSession, Session
+from recall.privacy.own_output import unposed
+from recall.results import Event, RelatedSession, Session, Transcript
 from recall.text import one_line, plural, sanitise
 
 
@@ -16,7 +17,8 @@ def header(caller: Caller, session: Session) -> str:
         facts.append(f"{session.relation or 'child'} of {session.parent}")
     if session.source_gone:
         facts.append("source gone: only recall has it")
-    return sanitise(f"{session.title}\n{'  '.join(filter(None, facts))}")
+    about = "  ".join(one_line(fact, 500) for fact in facts if fact)
+    return f"{one_line(session.title, 500)}\n{about}"
 
 
 def label(event: Event) -> str:
@@ -34,13 +36,19 @@ def event_text(event: Event, is_outline: bool = False) -> str:
     return f"\n{rewound}{label(event)}  {times.short(event.time)}\n{sanitise(event.text).rstrip()}"
 
 
+def for_agent(caller: Caller, found: Transcript) -> str:
+    """The whole text, in which only recall's own lines look like recall's. It is not yet inert."""
+    said = (event.replace(text=unposed(event.text)) for event in found.events)
+    texts = (event_text(event, found.is_outline) for event in said)
+    return "\n".join([unposed(header(caller, found.session)), *texts])
+
+
 def shortened(event: Event, length: int) -> Event:
     """The event with at most this much text, the command for the rest included."""
     if len(event.text) <= length:
         return event
-    rest = (
-        f"… [cut: recall show {shlex.quote(event.session.short_id)} --range {event.index} --full]"
-    )
+    name = shlex.quote(one_line(event.session.short_id, 300))
+    rest = f"… [cut: recall show {name} --range {event.index} --full]"
     return event.replace(text=event.text[: max(0, length - len(rest))] + rest)
 
 

@@ -12,7 +12,7 @@ from recall.results import Event, Page, Transcript
 from recall.store.database import Store
 from recall.store.history import events, sessions
 from recall.store.history.scope import Scope
-from recall.text import one_line
+from recall.text import one_line, sanitise
 from recall.transcripts import rendering
 
 LONGEST_SHOWN_UNASKED = 200  # messages
@@ -130,7 +130,8 @@ def read(
         if room is not None:
             room -= len(rendering.event_text(event, is_outline)) + 1
             if room < 0:
-                taken = taken or [rendering.shortened(event, len(event.text) + room)]
+                shown = len(sanitise(event.text).rstrip())
+                taken = taken or [rendering.shortened(event, shown + room)]
                 break
         taken.append(event)
     if view.is_centred:

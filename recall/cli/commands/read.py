@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+import sys
 from functools import partial
 
 from recall.api.reading import Recall
@@ -32,7 +33,7 @@ def add_view_options(parser: options.Parser) -> None:
 
 
 def run_show(history: Recall, args: argparse.Namespace, terminal: Terminal) -> None:
-    _print_transcript(history, args, terminal, args.id, args.context)
+    _print_transcript(history, args, terminal, args.id, args.context, not sys.stdout.isatty())
 
 
 def _print_transcript(
@@ -41,6 +42,7 @@ def _print_transcript(
     terminal: Terminal,
     session: str | Session,
     context: int = 0,
+    is_for_agent: bool = True,
 ) -> None:
     found = history.transcript(
         session, context=context, range=args.range, outline=args.outline,
@@ -48,11 +50,15 @@ def _print_transcript(
         cut=_cut_tools if args.format == "table" and not args.full else None,
         **options.page_from(args),
     )  # fmt: skip
-    if args.format == "table":
-        print(terminal.paint(rendering.header(history.caller, found.session), "bold"))
-    as_text = partial(rendering.event_text, is_outline=found.is_outline)
-    beside = {"session": output.row_of(found.session)}
-    output.print_list(args, terminal, found.events, Event.FIELDS, as_text, beside=beside)
+    if args.format == "table" and is_for_agent:
+        output.print_inert(terminal, rendering.for_agent(history.caller, found) + "\n")
+        output.note_the_rest(args, terminal, found.events)
+    else:
+        if args.format == "table":
+            print(terminal.paint(rendering.header(history.caller, found.session), "bold"))
+        as_text = partial(rendering.event_text, is_outline=found.is_outline)
+        beside = {"session": output.row_of(found.session)}
+        output.print_list(args, terminal, found.events, Event.FIELDS, as_text, beside=beside)
     if not found.events:
         terminal.notice("no event of this session is in that range or under these filters")
     if found.is_outline and not args.outline:

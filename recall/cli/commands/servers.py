@@ -18,7 +18,7 @@ def run_watch(history: Recall, args: argparse.Namespace, terminal: Terminal) -> 
     is_watching = bool(state and state.is_watching)
     if args.format != "table":
         process = state.process if state else None
-        output.print_json({"on": is_on, "watching": is_watching, "process": process})
+        output.print_record(args.format, {"on": is_on, "watching": is_watching, "process": process})
     elif state and state.is_foreground:
         print(f"Watching, as process {state.process}, until that `recall serve` is stopped.")
     elif state and is_watching:

@@ -32,7 +32,8 @@ def run_index(history: Recall, args: argparse.Namespace, terminal: Terminal) -> 
     if args.stats:
         run_status(history, args, terminal)
     elif args.format != "table":
-        output.print_json({"files_read": done.files_read, "events_added": done.events_added})
+        counts = {"files_read": done.files_read, "events_added": done.events_added}
+        output.print_record(args.format, counts)
     elif not args.quiet:
         print(
             f"Read {plural(done.files_read, 'file')} and stored "

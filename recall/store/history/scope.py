@@ -1,14 +1,17 @@
 """Filters as SQL conditions over `s` (sessions) and `e` (events)."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from recall.errors import UsageError
 from recall.filters import Filters
 from recall.records import StoredSession
 from recall.store.connection import number_list
 from recall.store.database import Store
-from recall.store.history.sessions import resolve, select
+from recall.store.history.sessions import horizon, is_allowed, resolve, select, with_prefix
 from recall.store.history_schema import IS_VISIBLE, NOT_REPLACED
+
+if TYPE_CHECKING:
+    from recall.projects import Match
 
 
 class Scope:
@@ -50,13 +53,13 @@ def _chosen_sessions(store: Store, filters: Filters) -> list[int] | None:
     conversations_only = filters.conversations_only and not filters.session
     kinds = filters.kinds or (("session",) if conversations_only else ())
     if not (filters.project or filters.sources or kinds or filters.session):
-        return None
+        return store.confined_to
     import json
 
     _check_sources(store, filters.sources)
-    conditions = ["relation IS NOT 'subagent'" if conversations_only else "1"]
+    conditions = ["relation IS NOT 'subagent'" if conversations_only else "1", is_allowed(store)]
     values = []
-    projects = _projects(store, filters.project) if filters.project else None
+    projects = list(_projects(store, filters.project).projects) if filters.project else None
     for name, allowed in (
         ("project", projects),
         ("source", filters.sources or None),
@@ -65,12 +68,14 @@ def _chosen_sessions(store: Store, filters: Filters) -> list[int] | None:
         if allowed is not None:
             conditions.append(f"{name} IN (SELECT value FROM json_each(?))")
             values.append(json.dumps(allowed))
-    if filters.session and any(mark in filters.session for mark in "*?["):
+    is_glob = any(mark in (filters.session or "") for mark in "*?[")
+    if filters.session and is_glob and not with_prefix(store, filters.session):
         conditions.append("(native_id GLOB ? OR source || ':' || native_id GLOB ?)")
         values += [filters.session] * 2
     elif filters.session:
         conditions.append(f"id = {resolve(store, filters.session).row}")
-    return store.history.column(f"SELECT id FROM sessions WHERE {' AND '.join(conditions)}", values)
+    where = " AND ".join(conditions)
+    return store.history.column(f"SELECT id FROM sessions s WHERE {where}", values)
 
 
 def _check_sources(store: Store, names: tuple[str, ...]) -> None:
@@ -82,26 +87,54 @@ def _check_sources(store: Store, names: tuple[str, ...]) -> None:
             )
 
 
-def _projects(store: Store, typed: str) -> list[str]:
+def _projects(store: Store, typed: str, unstored: str | None = None) -> "Match":
+    """`unstored` is a repository that counts though it may have no session."""
     from recall.projects import match_projects
 
     known = store.history.rows(
-        "SELECT DISTINCT project, coalesce(repository, project) FROM sessions"
-        " WHERE project IS NOT NULL"
+        "SELECT DISTINCT project, repository FROM sessions s"
+        f" WHERE project IS NOT NULL AND {is_allowed(store)}"
     )
-    return match_projects(store.caller, typed, known)
+    return match_projects(store.caller, typed, known + [(unstored, unstored)] * bool(unstored))
 
 
-def recent_sessions(store: Store, scope: Scope, limit: int, offset: int = 0) -> list[StoredSession]:
-    """Newest first."""
+def one_project(store: Store, typed: str) -> tuple[str | None, list[int]]:
+    """The sessions of the one project that is meant, and first its path, unless that was typed."""
+    import json
+
+    from recall.projects import composed, find_repository, only_project
+
+    # The caller's `api` may have no session yet, and another `api` must not stand in for it.
+    here = find_repository(store.caller, store.caller.folder or "/")
+    match = _projects(store, typed, here if store.confined_to is None else None)
+    folders = only_project(store.caller, typed, match)
+    rows = store.history.column(
+        "SELECT id FROM sessions WHERE project IN (SELECT value FROM json_each(?))",
+        (json.dumps(folders),),
+    )
+    if match.is_path or not folders:
+        return None, rows
+    return min(match.roots & {*map(composed, folders)} or match.roots, key=len), rows
+
+
+def recent_sessions(
+    store: Store, scope: Scope, limit: int, offset: int = 0, *, distrusts_future: bool = False
+) -> list[StoredSession]:
+    """Newest first. With `distrusts_future`, by their last events that can have happened."""
     conditions = [scope.sessions]
     if scope.narrows_events:
         conditions.append(
             "ended >= coalesce(:since, ended) AND EXISTS (SELECT 1 FROM events e"
             f" WHERE e.session = s.id AND {scope.within_session})"
         )
+    order = "ended DESC, native_id"
+    if distrusts_future:
+        order = (
+            "iif(ended <= :horizon, ended, (SELECT max(time) FROM events"
+            f" WHERE session = s.id AND +time <= :horizon)) DESC, {order}"
+        )
     return select(
         store,
-        f"{' AND '.join(conditions)} ORDER BY ended DESC, native_id LIMIT :limit OFFSET :offset",
-        {**scope.values, "limit": limit, "offset": offset},
+        f"{' AND '.join(conditions)} ORDER BY {order} LIMIT :limit OFFSET :offset",
+        {**scope.values, "limit": limit, "offset": offset, "horizon": horizon()},
     )

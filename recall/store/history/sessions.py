@@ -12,9 +12,13 @@ from recall.results import Session
 from recall.store.connection import Database, number_list
 from recall.store.database import Store
 from recall.store.history_schema import NOT_REPLACED
+from recall.text import one_line
 
 _SHORTEST_ID = 8
 _CANDIDATES_SHOWN = 8
+_CLOCK_ERROR = (
+    86_400_000  # another machine's clock, or a time without a zone, may be this far ahead
+)
 _LAST_CHARACTER = "\U0010ffff"
 
 _SELECT = """
@@ -44,10 +48,17 @@ WHERE own.session = :own AND own.key NOT NULL AND {NOT_REPLACED}
 """
 
 
+def is_allowed(store: Store) -> str:
+    """The condition on `s` that keeps a confined caller to its project."""
+    return (
+        "1" if store.confined_to is None else f"s.id IN ({','.join(map(str, store.confined_to))})"
+    )
+
+
 def select(store: Store, condition: str, values: Any = None) -> list[StoredSession]:
     """For the store only: sessions with events, under a condition on `s`."""
-    found = store.history.execute(f"{_SELECT} WHERE s.events > 0 AND {condition}", values)
-    return list(map(StoredSession._make, found))
+    sql = f"{_SELECT} WHERE s.events > 0 AND {is_allowed(store)} AND {condition}"
+    return list(map(StoredSession._make, store.history.execute(sql, values)))
 
 
 def by_rows(store: Store, session_rows: Iterable[int]) -> dict[int, StoredSession]:
@@ -65,6 +76,8 @@ def public(store: Store, session: StoredSession) -> Session:
     import shlex
 
     command = session.resume_command
+    if session.parent and store.confined_to is not None and not named(store, session.parent):
+        session = session._replace(parent=None)
     store.public_sessions[session.row] = Session(
         id=session.id, short_id=short_id(store, session), source=session.source, kind=session.kind,
         project=session.project, repository=session.repository, title=session.title,
@@ -92,6 +105,10 @@ def with_prefix(store: Store, typed: str) -> list[StoredSession]:
     source, _, rest = typed.partition(":")
     readings = [(None, typed), (source_name(source), rest)] if rest else [(None, typed)]
     readings += [(source, name.lower()) for source, name in readings if name != name.lower()]
+    if not typed.isascii():
+        from recall.privacy.own_output import restored
+
+        readings += [(source, restored(name)) for source, name in readings]
     for suffix in ("", _LAST_CHARACTER):
         for wanted_source, name in readings:
             found = select(
@@ -110,7 +127,9 @@ def resolve(store: Store, typed: str) -> StoredSession:
     if not found:
         raise NotFoundError(f"no session has the id {typed!r}. `recall sessions --all` lists them.")
     if len(found) > 1:
-        listed = "".join(f"\n  {s.id}  {s.title}" for s in found[:_CANDIDATES_SHOWN])
+        listed = "".join(
+            "\n  " + one_line(f"{s.id}  {s.title}", 400) for s in found[:_CANDIDATES_SHOWN]
+        )
         raise NotFoundError(f"{typed!r} starts several ids. Give more of one:{listed}")
     return found[0]
 
@@ -145,8 +164,14 @@ def during(store: Store, first: int, last: int) -> set[int]:
     )
 
 
+def horizon() -> int:
+    """A later time than this comes from a wrong clock, and says nothing of what is the latest."""
+    return times.now() + _CLOCK_ERROR
+
+
 def latest_time(store: Store) -> int:
-    return int(store.history.value("SELECT max(ended) FROM sessions") or 0)
+    sql = f"SELECT max(ended) FROM sessions s WHERE ended <= ? AND {is_allowed(store)}"
+    return int(store.history.value(sql, (horizon(),)) or 0)
 
 
 def any_stored(store: Store) -> bool:

@@ -65,6 +65,15 @@ def occurs(store: Store, expression: str) -> bool:
     )
 
 
+def rows_in_scope(store: Store, table: str, word: str, scope: Scope, most: int) -> list[int]:
+    """The latest events of `prose` or `tools` that hold a word with this one's stem."""
+    return store.search.column(
+        f"SELECT e.id FROM {table}(:word) t CROSS JOIN events e ON e.id = t.rowid"
+        f" WHERE {scope.events} ORDER BY t.rowid DESC LIMIT :most",
+        {**scope.values, "word": f'"{word}"', "most": most},
+    )
+
+
 def frequencies(store: Store, table: str, candidates: set[str]) -> dict[str, int]:
     """Of these stems, those that occur, with the number of events that hold each."""
     import json
