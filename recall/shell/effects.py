@@ -3,6 +3,7 @@
 import os
 import re
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from recall.paths import is_within, lineage
 from recall.shell import programs
@@ -16,12 +17,11 @@ _PASSING_ON = ("", "for", "export", "echo", "printf", "ls", "find", "grep", "rg"
 def effect(command: str, path: str, folder: str | None, depth: int = 0) -> str | None:
     """How the command, run in this folder, may have changed the file; None if it did not."""
     name = os.path.basename(path)
-    if name not in command and not programs.MAY_REWRITE.search(command):
+    if name not in command and _only_reads(command):
         return None
     # A name that one program prints may reach another through a pipe or a variable.
     is_passed_on, is_looped_over, mild = False, False, None
-    # What a substitution gives is as unknown as a variable.
-    for simple in _without_passing_stash(parse(command.replace(" $(", " $_ $("))):
+    for simple in _without_passing_stash(parse(command)):
         target = _Target(path, folder)
         if any(map(target.is_named_by, simple.outputs)):
             return NAMES
@@ -30,8 +30,12 @@ def effect(command: str, path: str, folder: str | None, depth: int = 0) -> str |
         program, arguments = programs.invoked(simple.words)
         if program in ("cd", "pushd") and arguments:
             folder = target.folder_after(arguments[-1])
-        elif program in programs.SHELLS and depth < _DEEPEST_NESTING:
-            for script in [*simple.inputs, *(arguments[-1:] if len(arguments) > 1 else ())]:
+        elif program in programs.SHELLS and (
+            scripts := programs.shown_code(program, arguments, simple.inputs)
+        ):
+            if depth == _DEEPEST_NESTING:
+                return programs.RUNS
+            for script in scripts:
                 if found := effect(script, path, folder, depth + 1):
                     return found
         elif found := _effect_of(program, arguments, simple, target, is_passed_on):
@@ -43,6 +47,16 @@ def effect(command: str, path: str, folder: str | None, depth: int = 0) -> str |
         if name in command and program in _PASSING_ON:
             is_passed_on |= any(target.is_named_by(w.rpartition("=")[2]) for w in simple.words)
     return mild
+
+
+@lru_cache(maxsize=4096)
+def _only_reads(command: str) -> bool:
+    """Whatever the file, so that most commands are judged once."""
+    return all(
+        programs.only_reads(programs.invoked(simple.words)[0])
+        and not any("$" in word or "*" in word for word in simple.outputs)
+        for simple in parse(command)
+    )
 
 
 def _without_passing_stash(simples: list[SimpleCommand]) -> list[SimpleCommand]:
@@ -58,7 +72,7 @@ def _effect_of(
 ) -> str | None:
     if program == "git" and arguments[:1] == ["-C"] and len(arguments) > 2:
         target, arguments = _Target(target.path, target.folder_after(arguments[1])), arguments[2:]
-    reach = programs.reach(program, arguments, target.path)
+    reach = programs.reach(program, arguments, simple.inputs, target.path)
     if reach is None:
         return None
     operands = [word for word in reach.operands if word and not word.startswith("-")]
@@ -121,6 +135,8 @@ class _Target:
             patterns.append("*/" + re.sub(r"^(?:\.\./)+", "", word))
             if self._folder and not is_unrooted:
                 paths = [path for path in paths if is_within(path, self._folder)]
+                if not word.startswith("."):  # `app` in ~/app is not that folder itself
+                    paths = [path for path in paths if path != self._folder]
         # Brackets are a set of characters to the shell, and part of the name in `[id].tsx`.
         patterns = [pattern.replace("**/", "*") for pattern in patterns]
         return any(
