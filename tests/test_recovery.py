@@ -88,6 +88,17 @@ def test_partial_reads_keep_their_line_numbers(home):
         (lambda s: edit(s, "  two  \n", "2\n"), "one\n2\nthree\n", "approximate"),
         (lambda s: edit(s, "four", "4"), "one\ntwo\nthree\n", "approximate"),
         (lambda s: s.tool("Bash", {"command": "cat app/main.py"}), "one\ntwo\nthree\n", "exact"),
+        (lambda s: s.tool("Bash", {"command": "tar xf a.tar"}), "one\ntwo\nthree\n", "approximate"),
+        (
+            lambda s: s.tool("Bash", {"command": "npm run lint:fix"}, "Fixed 1 file."),
+            "one\ntwo\nthree\n",
+            "approximate",
+        ),
+        (
+            lambda s: s.tool("Bash", {"command": "npm run lint:fix"}, "No fixes applied."),
+            "one\ntwo\nthree\n",
+            "exact",
+        ),
         (lambda s: s.tool("Bash", {"command": "black ."}), "one\ntwo\nthree\n", "approximate"),
         (
             lambda s: s.tool("Bash", {"command": "make all"}, "1 file reformatted."),
@@ -166,13 +177,42 @@ def test_only_output_restores_secrets_and_only_from_the_transcript(home):
     saved = home.path / "out.py"
     assert saved.read_text() == f"x = 2\nTOKEN = '{TOKEN}'\n"
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600
-    assert json.loads(done.stdout)["certainty"] == "exact"
+    assert [json.loads(done.stdout)[field] for field in ("certainty", "content")] == ["exact", None]
     assert TOKEN not in done.stdout + done.stderr
     assert not any(TOKEN.encode() in f.read_bytes() for f in home.data.rglob("*") if f.is_file())
 
     session.path.unlink()
     assert "redacted on line 2" in home.run("reconstruct", "main.py", "--output", "late.py").stderr
     assert "[REDACTED:" in (home.path / "late.py").read_text()
+
+
+def test_output_to_standard_output_prints_and_keeps_secrets_masked(home):
+    write(home.claude(), f"TOKEN = '{TOKEN}'\n")
+    for name in ("-", "/dev/stdout"):
+        assert home.run("reconstruct", PATH, "--output", name).stdout.startswith("TOKEN = '[RED")
+    assert not (home.path / "-").exists()
+
+
+def test_output_spares_what_it_must_not_replace(home):
+    write(home.claude(), "new\n")
+
+    def refusal(*words):
+        return home.run("reconstruct", PATH, "--output", *words, status=1).stderr
+
+    locked = home.write("locked.py", "mine\n")
+    locked.chmod(0o444)
+    assert "read-only" in refusal(locked)
+    assert locked.read_text() == "mine\n"
+    (home.path / "link").symlink_to(home.data / "history.db")
+    assert "own store" in refusal("link", "--force")
+    assert "not a regular file" in refusal("/dev/stderr")
+    assert f"{'n' * 300}: File name too long" in refusal("n" * 300)
+
+
+def test_a_file_that_only_a_command_wrote_leads_to_that_command(home):
+    home.claude("s").tool("Bash", {"command": "cat > app/main.py <<'EOF'\nonly here\nEOF"})
+    command = home.run("reconstruct", PATH, status=1).stderr.split("`")[1]
+    assert "only here" in home.run(*command.split()[1:]).stdout
 
 
 def test_a_pipe_gets_the_bytes_as_they_were(home):

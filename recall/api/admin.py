@@ -224,12 +224,16 @@ class Admin(Facade):
         from recall.recovery import files, saving
 
         with self._access.filtered(options) as (store, filters):
-            redacted = files.content_at(store, path, filters.until, filters)
-            content = files.require_content(redacted.public(self._caller))
-            found = saving.with_secrets(store, redacted.path, filters.until, filters)
-        has_secrets = found.content != content
-        backup = saving.save(self._caller, found, output, force=force, is_private=has_secrets)
-        return SavedFile(found.public(self._caller).replace(content=content), has_secrets, backup)
+            history = files.Files(store, filters).find(path)
+            content = files.require_content(history.recover(filters.until).public(self._caller))
+            found = saving.with_secrets(
+                store, history.path, filters.until, filters, history.aliases
+            )
+            has_secrets = found.content != content
+            backup = saving.save(store, found, output, force=force, is_private=has_secrets)
+        # The certainty is that of the saved text, which is not the redacted one.
+        shown = found.public(self._caller).replace(content=None if has_secrets else content)
+        return SavedFile(shown, has_secrets, backup)
 
     def resumption(self, session: str | Session) -> resume.Resumption:
         with self._access.reading() as store:

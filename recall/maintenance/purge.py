@@ -11,6 +11,7 @@ from recall.insights.forgetting import Forgetting
 from recall.insights.library import Library
 from recall.privacy.ignore import IgnoreRules
 from recall.privacy.redaction import Redactor
+from recall.recovery import purging
 from recall.results import Session
 from recall.store.database import Store
 from recall.store.history import insights, sessions
@@ -63,6 +64,7 @@ def carry_out(store: Store, plan: PurgePlan) -> bool:
     if plan.selection is None:
         scrub.mask_secrets(store, Redactor(store.caller))
     else:
+        purging.mark_gaps(store, plan.selection)
         delete.remove(store, plan.selection)
     Library(store).save()  # evidence names projects, whose paths may just have been masked
     return wipe.finish_or_notify(store)

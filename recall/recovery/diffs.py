@@ -6,7 +6,7 @@ from os.path import commonprefix
 
 from recall.filters import Filters
 from recall.recovery import lines, patching, replay
-from recall.recovery.files import FileHistory, Files, Transition, resolve
+from recall.recovery.files import FileHistory, Files, Transition
 from recall.recovery.replay import FileState
 from recall.results import Change, Version
 from recall.store.database import Store
@@ -27,7 +27,7 @@ def changes(
     if typed is None:
         places = _newest(files, scope)
     else:
-        history = files.history(resolve(store, typed, filters))
+        history = files.find(typed)
         firsts = {r.event: r for r in reversed(history.records) if replay.is_change(r)}
         kept = file_records.within(store, scope, list(firsts))
         places = ((history, event) for event in firsts if event in kept)
@@ -170,9 +170,9 @@ def versions(
     store: Store, filters: Filters, limit: int, offset: int, *, typed: str
 ) -> list[Version]:
     """Newest first."""
-    history = Files(store, filters).history(resolve(store, typed, filters))
+    history = Files(store, filters).find(typed)
     kept = file_records.within(store, Scope(store, filters), [r.event for r in history.records])
-    wanted = (t for t in _newest_transitions(history) if t.record.event in kept and _is_new(t))
+    wanted = (t for t in _newest_transitions(history) if t.record.event in kept and is_new(t))
     return [_version(history, t) for t in islice(wanted, offset, offset + limit)]
 
 
@@ -188,7 +188,7 @@ def _newest_transitions(history: FileHistory) -> Iterator[Transition]:
         stop = start
 
 
-def _is_new(transition: Transition) -> bool:
+def is_new(transition: Transition) -> bool:
     record, before, after = transition
     if replay.is_change(record) or before.is_deleted != after.is_deleted:
         return True

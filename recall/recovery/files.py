@@ -14,20 +14,20 @@ from recall.errors import NotFoundError
 from recall.filters import Filters
 from recall.paths import is_within
 from recall.recovery import lines, replay
+from recall.recovery.locating import locate
 from recall.recovery.replay import FileState, Texts
 from recall.results import InSession, RecoveredFile
 from recall.shell import effects, programs
 from recall.store.database import Store
-from recall.store.history import file_records, sessions
+from recall.store.history import file_records, gaps, sessions
 from recall.store.history.file_records import Record, ToolRun
 from recall.store.index import fulltext
 from recall.text import one_line
 
 REDACTED = r"\[REDACTED:[^\]\n]{1,60}\]"
-_CANDIDATES_SHOWN = 20
 _COMMANDS_NAMED = 3
 _DOUBTS_NAMED = 8
-_END_OF_TIME = 1 << 60
+_PURGED = "a purge took out what may have been a change to it"
 _LONGEST_SESSION = 86_400_000
 
 
@@ -70,36 +70,10 @@ class Transition(NamedTuple):
     after: FileState
 
 
-def resolve(store: Store, typed: str, filters: Filters | None = None) -> str:
-    """The one known path that an absolute or relative path, or the end of one, means."""
-    scope = replay.sessions_only(store, filters or Filters())
-    absolute = store.caller.absolute(typed)
-    suffix = "/" + os.path.normpath(typed).lstrip("/")
-    name = "/" + os.path.basename(absolute)
-    known = set(file_records.paths_ending(store, name, scope))
-    known |= {move.details["to"] for move in file_records.moves(store, scope)}
-    for exact in (absolute, os.path.realpath(absolute), typed):
-        if exact in known:
-            return exact
-    found = sorted(path for path in known if path.endswith(suffix))
-    found = found or sorted(path for path in known if path.lower().endswith(suffix.lower()))
-    if len(found) == 1:
-        return found[0]
-    if found:
-        problem = f"{typed} could be {len(found)} files. Give more of its path, or --repo:"
-    else:
-        found = sorted(path for path in known if path.endswith(name))
-        problem = f"no agent has read or changed {typed}."
-        problem += " These have that name:" if found else " `recall diffs` lists changed files."
-    rest = len(found) - _CANDIDATES_SHOWN
-    listed = [problem, *found[:_CANDIDATES_SHOWN], *([f"and {rest} more"] if rest > 0 else [])]
-    raise NotFoundError("\n  ".join(listed))
-
-
 def content_at(
     store: Store, typed: str, at: int | None = None, filters: Filters | None = None
 ) -> Recovered:
-    return Files(store, filters).history(resolve(store, typed, filters)).recover(at)
+    return Files(store, filters).find(typed).recover(at)
 
 
 def require_content(found: RecoveredFile) -> str:
@@ -128,9 +102,12 @@ class Files:
             file_records.text_at(self.store, record.block, record.text_span),
         )
 
-    def history(self, path: str) -> "FileHistory":
+    def find(self, typed: str) -> "FileHistory":
+        return self.history(*locate(self.store, self.scope, typed))
+
+    def history(self, path: str, aliases: tuple[str, ...] = ()) -> "FileHistory":
         if path not in self._histories:
-            self._histories[path] = FileHistory(self, path)
+            self._histories[path] = FileHistory(self, path, aliases)
         return self._histories[path]
 
     def cite(self, place: Record | ToolRun) -> str:
@@ -141,10 +118,13 @@ class Files:
 
 
 class FileHistory:
-    def __init__(self, files: Files, path: str) -> None:
+    def __init__(self, files: Files, path: str, aliases: tuple[str, ...]) -> None:
         self.files = files
         self.path = path
-        self.records = replay.of_file(files.store, path, files.scope, files.moves)
+        self.aliases = aliases
+        self._spellings = [path, *aliases]
+        self.records = replay.of_file(files.store, self._spellings, files.scope, files.moves)
+        self._effects: dict[tuple[int, int, bool], str | None] = {}
         self._arrivals: dict[int, FileState] = {}
 
     def until(self, at: int | None) -> list[Record]:
@@ -183,6 +163,8 @@ class FileHistory:
             for command, _ in islice(origin.commands(state, move.time, move), 1):
                 reason = f"before it was moved, {one_line(command.text, 60)!r} may have changed it"
                 state = state.doubting(move, reason)
+            if origin.is_purged_since(state, move.time):
+                state = state.doubting(move, f"before it was moved, {_PURGED}")
             self._arrivals[move.event] = state._replace(base=state.base and move)
         return self._arrivals[move.event]
 
@@ -225,6 +207,8 @@ class FileHistory:
             reasons.append(f"secrets are redacted on line {', '.join(map(str, numbers))}")
         if text and "\ufffd" in text:
             reasons.append("it holds U+FFFD, which may stand for bytes that were not UTF-8")
+        if self.is_purged_since(state, at):
+            reasons.append(_PURGED)
         if state.is_deleted:
             at, stop = last.time, last
         reasons += [
@@ -240,6 +224,16 @@ class FileHistory:
         counts = int(state.applied), state.failed
         return Recovered(self.path, text, certainty, reasons, *counts, last.time, is_sure)
 
+    def is_purged_since(self, state: FileState, at: int | None) -> bool:
+        """Whether a change is missing between the state's whole copy and that time."""
+        since = state.base.time // 1000 * 1000 if state.base else 0
+        return any(since <= time and (at is None or time <= at) for time in self._gaps)
+
+    @cached_property
+    def _gaps(self) -> set[int]:
+        db = self.files.store.history
+        return {time for path in self._spellings for time in gaps.times_of(db, path)}
+
     def commands(
         self, state: FileState, at: int | None, stop: Record | None
     ) -> Iterator[tuple[ToolRun, str]]:
@@ -247,30 +241,41 @@ class FileHistory:
         base = state.base
         if base is None:
             return
-        store, until = self.files.store, _END_OF_TIME if at is None else at
+        store, is_edited = self.files.store, bool(state.applied)
         for command in file_records.commands(
-            store, self.files.scope, *self._suspects, base.time, until
+            store, self.files.scope, *self._suspects, base.time, at
         ):
             if _precedes(command, base) or (stop and not _precedes(command, stop)):
                 continue
-            if effect := self._effect(command, is_edited=bool(state.applied)):
+            key = command.session, command.number, is_edited
+            if key not in self._effects:
+                self._effects[key] = self.effect_of(command, is_edited)
+            if effect := self._effects[key]:
                 yield command, effect
 
-    def _effect(self, command: ToolRun, is_edited: bool) -> str | None:
-        if not command.is_shell:
-            return programs.NAMES if os.path.basename(self.path) in command.text else None
-        effect = effects.effect(command.text, self.path, command.project)
-        if effect == programs.MERGES and programs.reports_nothing_to_merge(command.output()):
-            return None
-        if not effect and is_edited and is_within(self.path, command.project or "/"):
-            return programs.TIDIES if programs.reports_rewriting(command.output()) else None
-        return effect if is_edited or effect != programs.TIDIES else None
+    def effect_of(self, command: ToolRun, is_edited: bool) -> str | None:
+        found = (_effect(command, path, is_edited) for path in self._spellings)
+        return next(filter(None, found), None)
 
     @cached_property
     def _suspects(self) -> tuple[list[int], list[int]]:
         store = self.files.store
+        near = {row for path in self._spellings for row in file_records.sessions_near(store, path)}
         tail = "/".join(self.path.split("/")[-2:])
-        return file_records.sessions_near(store, self.path), fulltext.calls_mentioning(store, tail)
+        return list(near), fulltext.calls_mentioning(store, tail)
+
+
+def _effect(command: ToolRun, path: str, is_edited: bool) -> str | None:
+    if not command.is_shell:
+        return programs.NAMES if os.path.basename(path) in command.text else None
+    effect = effects.effect(command.text, path, command.project)
+    if effect == programs.MERGES and programs.reports_nothing_to_merge(command.output()):
+        return None
+    if not effect and is_edited and is_within(path, command.project or "/"):
+        effect = programs.TIDIES if programs.reports_rewriting(command.output()) else None
+    if effect != programs.TIDIES:
+        return effect
+    return effect if is_edited and not programs.reports_leaving(command.output(), path) else None
 
 
 def _precedes(command: ToolRun, record: Record) -> bool:

@@ -223,10 +223,19 @@ def _position(record: Record) -> tuple[int, ...]:
     return record.time, record.session, record.place, is_after, record.event, record.ordinal
 
 
-def of_file(store: Store, path: str, scope: Scope, moves: list[Record]) -> list[Record]:
-    """A move here is among them, under the path it came from."""
-    records = file_records.of_file(store, path, scope)
-    records += [move for move in moves if move.details["to"] == path and move.path != path]
+def of_file(store: Store, spellings: list[str], scope: Scope, moves: list[Record]) -> list[Record]:
+    """All under the first spelling. A move here is among them, under the path it came from."""
+    path = spellings[0]
+    records = [
+        record if spelling == path else record._replace(path=path)
+        for spelling in spellings
+        for record in file_records.of_file(store, spelling, scope)
+    ]
+    records += [
+        move._replace(details={**move.details, "to": path})
+        for move in moves
+        if move.details["to"] in spellings and move.path not in spellings
+    ]
     kept = effective(records)
     # A summary shows two moments. Its `before` twin stands for the earlier.
     earlier = [

@@ -1,6 +1,7 @@
 """Writing a recovered file to disk, with its secrets, and without losing what is there."""
 
 import os
+import re
 import stat
 from itertools import count
 
@@ -8,7 +9,9 @@ from recall import atomic
 from recall.caller import Caller
 from recall.errors import RecallError
 from recall.filters import Filters
+from recall.paths import is_within
 from recall.recovery.files import Files, Recovered, redacted_lines
+from recall.recovery.locating import Projects
 from recall.store.database import Store
 from recall.store.history import file_records
 from recall.store.history.file_records import Record
@@ -16,7 +19,9 @@ from recall.store.history.file_records import Record
 _Pair = tuple[str | None, str | None]
 
 
-def with_secrets(store: Store, path: str, at: int | None, filters: Filters) -> Recovered:
+def with_secrets(
+    store: Store, path: str, at: int | None, filters: Filters, aliases: tuple[str, ...] = ()
+) -> Recovered:
     """The file replayed from the original transcripts, where they still exist. Never print it."""
     files = Files(store, filters)
     used: dict[int, list[Record]] = {}
@@ -27,7 +32,7 @@ def with_secrets(store: Store, path: str, at: int | None, filters: Filters) -> R
             used.setdefault(record.event, []).append(record)
         return texts
 
-    recovered = Files(store, filters, noting).history(path).recover(at)
+    recovered = Files(store, filters, noting).history(path, aliases).recover(at)
     originals = _originals(store, set(used)) if used else {}
     if not originals:
         return recovered
@@ -35,7 +40,7 @@ def with_secrets(store: Store, path: str, at: int | None, filters: Filters) -> R
     def original(record: Record) -> _Pair:
         return originals.get((record.event, record.ordinal)) or files.stored_texts(record)
 
-    restored = Files(store, filters, original).history(path).recover(at)
+    restored = Files(store, filters, original).history(path, aliases).recover(at)
     # With only some transcripts left, an edit may no longer fit the text that it changed.
     return restored if restored.failed <= recovered.failed else recovered
 
@@ -60,13 +65,17 @@ def _decoded(data: bytes | None) -> str | None:
 
 
 def save(
-    caller: Caller, recovered: Recovered, typed: str, *, force: bool, is_private: bool
+    store: Store, recovered: Recovered, typed: str, *, force: bool, is_private: bool
 ) -> str | None:
     """Returns the path of the backup, if a file was replaced."""
-    target = os.path.realpath(caller.absolute(typed))
-    data = (recovered.content or "").encode()
-    if typed.endswith("/") or (os.path.exists(target) and not os.path.isfile(target)):
+    named = store.caller.absolute(typed)
+    target = os.path.realpath(named)
+    is_stream = re.match(r"/dev/(?:std|fd/)|/proc/", named)
+    if typed.endswith("/") or is_stream or (os.path.exists(named) and not os.path.isfile(named)):
         raise RecallError(f"{typed} is not a regular file. Give --output the name of one.")
+    if _is_in_store(store.caller, target):
+        raise RecallError(f"{typed} is in recall's own store. Choose another --output.")
+    data = (recovered.content or "").encode()
     mask = os.umask(0)
     os.umask(mask)
     mode, backup = 0o600 if is_private else 0o666 & ~mask, None
@@ -75,14 +84,43 @@ def save(
             present, mode = file.read(), stat.S_IMODE(os.fstat(file.fileno()).st_mode)
         if present == data:
             return None
-        if not (recovered.is_sure or force):
+        if not force and (objection := _objection(store, recovered, target, mode)):
             listed = "".join(f"\n  {reason}" for reason in recovered.reasons)
             raise RecallError(
-                f"{typed} is untouched, because the recovered text is approximate. "
+                f"{typed} is untouched, because {objection}. "
                 f"Choose another --output, or add --force.{listed}"
             )
         names = (f"{target}.bak{f'.{number}' if number else ''}" for number in count())
         backup = next(name for name in names if not os.path.lexists(name))
-        atomic.write(backup, present, mode)
-    atomic.write(target, data, mode)
+        _write(backup, present, mode)
+    _write(target, data, mode)
     return backup
+
+
+def _is_in_store(caller: Caller, target: str) -> bool:
+    folder = os.path.realpath(caller.data_path())
+    databases = [os.path.realpath(caller.data_path(name)) for name in ("history.db", "search.db")]
+    # With RECALL_HOME, the user's own files lie in the same folder.
+    is_shared = caller.data_path() == caller.config_path()
+    return target.startswith(tuple(databases)) or (is_within(target, folder) and not is_shared)
+
+
+def _objection(store: Store, recovered: Recovered, target: str, mode: int) -> str | None:
+    projects = Projects(store)
+    owner = projects.of(target)
+    # A file in no project is a scratch copy, unless it has the very same name.
+    is_namesake = os.path.basename(target) == os.path.basename(recovered.path)
+    if (owner or is_namesake) and owner != projects.of(recovered.path):
+        return f"the recovered text is another project's: {recovered.path}"
+    if not mode & stat.S_IWUSR:
+        return "it is read-only"
+    return None if recovered.is_sure else "the recovered text is approximate"
+
+
+def _write(path: str, data: bytes, mode: int) -> None:
+    try:
+        atomic.write(path, data, mode)
+    except OSError as error:  # which names the temporary file
+        raise RecallError(
+            f"cannot write {path}: {error.strerror}. Choose another --output."
+        ) from error

@@ -14,6 +14,7 @@ from recall.recovery.files import require_content
 from recall.results import Change, RecoveredFile, Version
 from recall.text import one_line, plural, sanitise
 
+_STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -60,7 +61,7 @@ def reconstruct_arguments(parser: options.Parser) -> None:
     parser.add_argument("path", metavar="PATH", help="absolute, relative, or a unique ending")
     _add_time(parser)
     parser.add_argument("--output", "-o", metavar="FILE", help="write it there, with its secrets")
-    parser.add_switch("--force", "replace FILE with approximate text")
+    parser.add_switch("--force", "replace FILE even if that may be a mistake")
     options.add_format(parser)
     options.add_filters(parser)
 
@@ -70,6 +71,8 @@ def run_reconstruct(history: Recall, args: argparse.Namespace, terminal: Termina
     filters, saved = options.filters_from(args), {}
     if args.output == "":
         raise UsageError("--output needs the name of a file.")
+    if args.output in _STANDARD_OUTPUT:
+        args.output = None
     if args.output:
         found, has_secrets, backup = history.admin.save_file(
             args.path, args.output, force=args.force, **filters

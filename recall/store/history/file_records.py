@@ -10,6 +10,7 @@ from recall.store.database import Store
 from recall.store.history.scope import Scope
 from recall.store.history_schema import IS_CHANGING, NOT_REPLACED, SUPERSEDED
 
+_END_OF_TIME = 1 << 60
 _LONGEST_COMMAND = 3_600_000  # milliseconds from a call to its result
 # Tools of MCP servers and extensions, such as `mcp__filesystem__write_file`.
 _IS_WRITING_TOOL = " OR ".join(
@@ -138,6 +139,32 @@ def paths_ending(store: Store, suffix: str, scope: Scope) -> list[str]:
     )
 
 
+def paths_outside(store: Store, event_rows: set[int]) -> list[str]:
+    """The paths that any other event knows of."""
+    return store.history.column(
+        "WITH others AS (SELECT file, details FROM file_changes"
+        " WHERE event NOT IN (SELECT value FROM json_each(?)))"
+        " SELECT path FROM files WHERE id IN (SELECT file FROM others)"
+        """ UNION SELECT details ->> 'to' FROM others WHERE instr(details, '"to":')""",
+        (number_list(event_rows),),
+    )
+
+
+def events_of(store: Store, session_rows: set[int]) -> list[int]:
+    return store.history.column(
+        "SELECT id FROM events WHERE session IN (SELECT value FROM json_each(?))",
+        (number_list(session_rows),),
+    )
+
+
+def working_folders(store: Store) -> list[tuple[str, str]]:
+    """Each folder in which a session ran, with its repository or else itself."""
+    return store.history.rows(
+        "SELECT DISTINCT project, coalesce(repository, project) FROM sessions"
+        " WHERE project IS NOT NULL"
+    )
+
+
 def text_at(store: Store, block: int, span: tuple[int, int] | None) -> str | None:
     return None if span is None else store.blocks.text(block, *span)
 
@@ -174,7 +201,12 @@ def sessions_near(store: Store, path: str) -> list[int]:
 
 
 def commands(
-    store: Store, scope: Scope, sessions: list[int], others: list[int], since: int, until: int
+    store: Store,
+    scope: Scope,
+    sessions: list[int],
+    others: list[int],
+    since: int = 0,
+    until: int | None = None,
 ) -> Iterator[ToolRun]:
     """The commands that ran in this time: those of the sessions, and the other events given."""
     found = store.history.execute(
@@ -195,7 +227,7 @@ def commands(
             "near": number_list(sessions),
             "others": number_list(others),
             "first": since,
-            "last": until,
+            "last": _END_OF_TIME if until is None else until,
         },
     )
     for *fields, block, start, length, result_block, result_start, result_length in found:
