@@ -1,10 +1,15 @@
 """Databases and trees that change while their owner runs."""
 
 import json
+import shutil
 import sqlite3
 
 import pytest
 from support.agent_databases import CursorDatabase, OpenCodeTree, connect
+from support.in_process import caller
+from support.other_versions import other_recall
+
+from recall.sources.sqlite import AgentDatabase
 
 
 def sessions_with(home, word):
@@ -43,6 +48,55 @@ def test_a_locked_database_is_read_once_it_is_free(home):
     cursor.db.execute("COMMIT")
     home.run("index")
     assert sessions_with(home, "manatees") == ["cursor:chat"]
+
+
+def test_an_idle_database_is_read_whole_although_its_owner_comes_back(home):
+    path = home.path / "agent.db"
+    db = connect(path)
+    db.executescript("CREATE TABLE padding (x); CREATE TABLE rows (text)")
+    db.execute("INSERT INTO padding VALUES (zeroblob(500000))")
+    db.executemany("INSERT INTO rows VALUES (?)", [(f"{n:0500}",) for n in range(500)])
+    db.close()
+    database = AgentDatabase(caller(), str(path), ["rows"])
+    db = connect(path)
+    db.executescript("DROP TABLE padding; VACUUM")
+    db.close()
+    assert database.rows("SELECT text FROM rows") == [(f"{n:0500}",) for n in range(500)]
+    assert [file.name for file in home.path.glob("agent*")] == ["agent.db"]
+
+
+@pytest.mark.parametrize("call", ["recall.query(sql)", "select(2, pcall(recall.query, sql))"])
+def test_a_reading_that_its_owner_keeps_disturbing_is_put_off(home, call):
+    db = connect(home.path / "chats.db")
+    db.executescript("CREATE TABLE said (text); INSERT INTO said VALUES ('manatee')")
+    db.close()
+    home.write(
+        ".recall/plugins/chats.lua",
+        """return { id = "chats", kind = "sqlite", roots = { "~" }, glob = "chats.db",
+          tables = { "said" }, session = function()
+            local sql = "SELECT text FROM said"
+            local row = (CALL)[1] or { text = "partial" }
+            return { id = "one" }, { { role = "user", text = row.text } }
+          end }""".replace("CALL", call),
+    )
+    touching = "lambda *query, old=old: os.utime(query[0]._path) or old(*query)"
+    disturbed = f"type('Disturbed', (old,), {{'_records': (lambda old: {touching})(old._records)}})"
+    with other_recall(home, {"recall.worker.unit.AgentDatabase": disturbed}):
+        assert "will be tried again" in home.run("index", status=1).stderr
+    assert [event["text"] for event in home.events("chats:one")] == ["manatee"]
+
+
+@pytest.mark.parametrize("is_log_empty", [False, True])
+def test_a_log_without_its_index_is_read_and_the_folder_left_as_it_was(home, is_log_empty):
+    cursor = CursorDatabase(home.path / "elsewhere")
+    cursor.say("chat", "about manatees")
+    if is_log_empty:
+        cursor.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    skipped = shutil.ignore_patterns("*-shm")
+    folder = shutil.copytree(home.path / "elsewhere/.config", home.path / ".config", ignore=skipped)
+    before = {path: path.read_bytes() for path in folder.rglob("state.*")}
+    assert sessions_with(home, "manatees") == ["cursor:chat"]
+    assert {path: path.read_bytes() for path in folder.rglob("state.*")} == before
 
 
 def test_a_damaged_database_is_named_and_marks_nothing_gone(home):

@@ -7,7 +7,7 @@ recent ones.
 
 import marshal
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import Any
 
 from recall.errors import LockedError, PluginError
@@ -96,8 +96,12 @@ class _Stamper:
         new_marks = [self._database.highest_mark(sql) for sql in queries]
         touched: set[str] = set()
         for sql, mark in zip(queries, marks, strict=True):
-            with suppress(PluginError):  # only a short cut, which another version may lack
+            try:
                 touched.update(str(row[0]) for row in self._database.rows(sql, {"since": mark}))
+            except LockedError:
+                raise
+            except PluginError:
+                pass  # only a short cut, which another version may lack
         return new_marks, touched
 
     def stamp_all(self, keys: set[str]) -> None:

@@ -11,11 +11,13 @@ import xxhash
 
 from recall.caller import Caller
 from recall.errors import LockedError, PluginError
-from recall.store.connection import reading_uri, uri
+from recall.sources import stamps
+from recall.store.connection import uri
 
 Value = TypeVar("Value")
 
 _BUSY_MS = 500
+_TRIES = 3
 _MAX_VALUE_BYTES = 128 << 20
 _MAX_RESULT_BYTES = 512 << 20
 _MAX_SQLITE_BYTES = 1 << 30
@@ -87,41 +89,84 @@ class AgentDatabase:
         ):
             # Closing a second handle on a file would drop this process's locks on it.
             raise PluginError("plugins cannot read recall's own databases")
+        self._path = path
+        self._connection: apsw.Connection | None = None
+        self._unlocked_at: list[int] | None = None  # the files' stamps, if it is read without locks
+        self._steadily(lambda: None)
+
+    def _open(self) -> None:
+        path, log = self._path, f"{self._path}-wal"
         with self._explained():
             with open(path, "rb") as file:
                 is_wal = file.read(19)[18:] == _WAL_VERSION
                 self.size = os.fstat(file.fileno()).st_size
-            if os.path.exists(f"{path}-wal"):
-                self.size += os.path.getsize(f"{path}-wal")
-            # Opening an idle WAL database in the usual way would leave files in the agent's folder.
-            name = reading_uri(path, can_write_beside=False) if is_wal else uri(path, "mode=ro")
-            self._db = apsw.Connection(name, apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
-            self._db.set_busy_timeout(_BUSY_MS)
-            self._db.execute("PRAGMA temp_store = MEMORY; PRAGMA trusted_schema = OFF")
-            self._db.limit(apsw.SQLITE_LIMIT_LENGTH, _MAX_VALUE_BYTES)
+            with suppress(FileNotFoundError):
+                self.size += os.path.getsize(log)
+            # A WAL database is locked through its side files. Where they are missing, the usual
+            # way would leave new ones in the agent's folder.
+            is_unlocked = is_wal and not (os.path.exists(log) and os.path.exists(f"{path}-shm"))
+            self._unlocked_at = list(map(stamps.settled, (path, log))) if is_unlocked else None
+            way = "mode=ro"
+            if is_unlocked:
+                way = "mode=ro&vfs=unix-none" if os.path.exists(log) else "immutable=1"
+            flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+            db = self._connection = apsw.Connection(uri(path, way), flags)
+            db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)  # which could delete the log
+            db.set_busy_timeout(_BUSY_MS)
+            if is_unlocked:
+                db.execute(
+                    "PRAGMA locking_mode = EXCLUSIVE"
+                ).fetchall()  # the log's index in memory
+            db.execute("PRAGMA temp_store = MEMORY; PRAGMA trusted_schema = OFF")
+            db.limit(apsw.SQLITE_LIMIT_LENGTH, _MAX_VALUE_BYTES)
             # SQLite sets these up on first use, in a way that the authoriser would refuse.
-            self._db.execute("SELECT 1 FROM json_each('[]'), json_tree('[]')").fetchall()
-        self._db.authorizer = self._authorise
-        self._db.set_progress_handler(self._is_over_limit, 2_000)
+            db.execute("SELECT 1 FROM json_each('[]'), json_tree('[]')").fetchall()
+        db.authorizer = self._authorise
+        db.set_progress_handler(self._is_over_limit, 2_000)
         self._memory = apsw.memory_used()
 
+    def _steadily(self, read: Callable[[], Value]) -> Value:
+        """Without locks, neither an answer nor an error counts if the owner wrote meanwhile."""
+        for _ in range(_TRIES):
+            try:
+                if self._connection is None:
+                    self._open()
+                found = read()
+                if self._is_undisturbed():
+                    return found
+            except PluginError:
+                if self._is_undisturbed():
+                    raise
+            self.close()
+        raise LockedError("its owner keeps changing it; it will be tried again")
+
+    def _is_undisturbed(self) -> bool:
+        files = (self._path, f"{self._path}-wal")
+        return self._unlocked_at is None or self._unlocked_at == list(map(stamps.of_path, files))
+
+    def _cursor(self) -> apsw.Cursor:
+        assert self._connection
+        return self._connection.cursor()
+
     def close(self) -> None:
-        self._db.close()
+        if self._connection:
+            self._connection.close()
+        self._connection = self._unlocked_at = None
 
     def check(self) -> None:
         """Fail now if the file is no database, rather than in a plugin's `pcall`."""
         self.rows("SELECT count(*) FROM sqlite_schema")
 
     def rows(self, sql: str, values: Any = None) -> list[Any]:
-        return [row for _, row in self._limited(sql, values)]
+        return self._steadily(lambda: [row for _, row in self._limited(sql, values)])
 
     def records(self, sql: str, values: Any) -> tuple[list[dict[str, Any]], int]:
         """Rows by column name, and their size in bytes."""
-        return self._despite_bad_text(self._records, sql, values)
+        return self._steadily(lambda: self._despite_bad_text(self._records, sql, values))
 
     def fingerprint(self, sql: str, values: Any) -> tuple[str, int]:
         """A hash of the rows, and their size in bytes."""
-        return self._despite_bad_text(self._fingerprint, sql, values)
+        return self._steadily(lambda: self._despite_bad_text(self._fingerprint, sql, values))
 
     def _records(self, sql: str, values: Any) -> tuple[list[dict[str, Any]], int]:
         found, size = [], 0
@@ -155,7 +200,7 @@ class AgentDatabase:
             names.extend(name for name, _ in cursor.get_description())
             return False  # so that it is not run
 
-        cursor = self._db.cursor()
+        cursor = self._cursor()
         cursor.exec_trace = note_names
         with suppress(apsw.ExecTraceAbort):
             cursor.execute(sql, values)
@@ -191,7 +236,7 @@ class AgentDatabase:
 
     def _execute(self, sql: str, values: Any) -> apsw.Cursor:
         self._deadline = time.thread_time() + _CPU_SECONDS + self.size / _BYTES_PER_CPU_SECOND
-        return self._db.execute(sql, values)
+        return self._cursor().execute(sql, values)
 
     def _is_over_limit(self) -> bool:
         grown = apsw.memory_used() - self._memory

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from recall.caller import Caller
-from recall.errors import PluginError
+from recall.errors import LockedError, PluginError
 from recall.paths import is_within
 from recall.privacy.masking import Masker
 from recall.sources import stamps
@@ -131,6 +131,7 @@ class UnitReading:
 
     def flush(self, cursor: bytes | None, *, is_last: bool) -> None:
         normaliser = self.normaliser
+        self.access.require_unlocked()
         batch = Batch(
             unit=self.job.unit,
             rank=self.job.reader.rank,
@@ -216,13 +217,14 @@ class UnitAccess:
         self._database: AgentDatabase | None = None
         self._credited: set[int] = set()
         self._query_credit = 0
+        self._locked: LockedError | None = None
 
     def functions(self) -> dict[str, Callable[[Any, Any, Any], Any]]:
         return {
             "read": lambda path, *_: self._read(path, is_watched=True),
             "peek": lambda path, *_: self._read(path, is_watched=False),
             "list": lambda folder, *_: self._list(folder),
-            "query": self._query,
+            "query": self._noting_locks,
             "projects": lambda *_: list(map(os.fsencode, self._job.projects)),
             "no_project": lambda *_: self._wait_for_projects(),
         }
@@ -251,6 +253,20 @@ class UnitAccess:
     def close(self) -> None:
         if self._database:
             self._database.close()
+        self.require_unlocked()
+
+    def require_unlocked(self) -> None:
+        """A query that met a lock postpones the whole unit, even if the plugin caught the error."""
+        if self._locked:
+            raise self._locked
+
+    def _noting_locks(self, *query: Any) -> list[dict[str, Any]]:
+        self.require_unlocked()
+        try:
+            return self._query(*query)
+        except LockedError as error:
+            self._locked = error
+            raise
 
     def _read(self, path: Any, *, is_watched: bool) -> bytes | None:
         content = self._side_files.read(path, is_watched=is_watched)
