@@ -190,6 +190,41 @@ def test_git(home):
     assert len(listed(home, "git")) == 4
 
 
+def clone_of_four_commits(home, option):
+    origin = home.write("origin/0.txt", "").parent
+    git(origin, "init")
+    git(origin, "config", "uploadpack.allowFilter", "true")
+    for number in range(4):
+        home.write(f"origin/{number}.txt", "")
+        git(origin, "add", ".")
+        git(origin, "commit", "-m", f"Step {number}\n\nwalrus")
+    git(home.path, "clone", option, origin.as_uri(), "clone")
+    return home.path / "clone"
+
+
+def test_git_reads_what_a_shallow_clone_gains(home):
+    clone = clone_of_four_commits(home, "--depth=1")
+    home.run("sources", "add", "git", "--dir", clone)
+    home.run("purge", "--session", listed(home, "git")[0]["id"], "--yes")
+    for option, steps in (("--deepen=1", "2"), ("--unshallow", "012")):
+        git(clone, "fetch", option)
+        assert sorted(hit["title"][-1] for hit in home.search("walrus")) == list(steps)
+
+
+def test_git_reads_a_treeless_clone_without_fetching(home):
+    clone = clone_of_four_commits(home, "--filter=tree:0")
+    home.write("clone/own.txt", "")
+    git(clone, "add", ".")
+    git(clone, "commit", "-m", "Mine")
+    packs = sorted(clone.glob(".git/objects/pack/*"))
+    home.run("sources", "add", "git", "--dir", clone)
+    home.run("index")
+    assert len(home.search("walrus")) == 4
+    [own] = home.search('"own.txt"')
+    assert told(home, own["session"]) == [("commit", "Mine\n\nAuthor: Dev\nown.txt")]
+    assert sorted(clone.glob(".git/objects/pack/*")) == packs
+
+
 def chatgpt_node(parent, role, text):
     content = {"content_type": "text", "parts": [text, {"asset_pointer": "image"}]}
     message = {"author": {"role": role}, "content": content, "create_time": 1772359200.5}

@@ -157,4 +157,5 @@ def _below(folder: str, depth: int, watched: dict[str, int]) -> Iterator[str]:
 def _ref_paths(place: str) -> list[str]:
     """Git moves a branch by renaming a file, which shows in the folder's time."""
     folders = [folder for folder, _, _ in os.walk(f"{place}/refs/heads")]
-    return [f"{place}/{name}" for name in ("HEAD", "packed-refs", "reftable")] + sorted(folders)
+    files = ("HEAD", "packed-refs", "reftable", "shallow")
+    return [f"{place}/{name}" for name in files] + sorted(folders)

@@ -12,6 +12,8 @@ import pickle
 import resource
 import signal
 import sys
+import time
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from fnmatch import fnmatchcase
@@ -22,6 +24,7 @@ from recall.caller import Caller
 from recall.errors import LockedError, PluginError, RunawayError
 from recall.privacy.masking import Masker
 from recall.privacy.redaction import shared_redactor
+from recall.projects import git_dir
 from recall.sources.jobs import NOT_UTF8, Job
 from recall.worker import contract, decoding, line_reader
 from recall.worker.line_reader import open_source
@@ -40,7 +43,7 @@ _CHUNK = 8 << 20
 # A repository's own settings must neither run a program nor reach a network.
 _GIT = ("git", "--no-optional-locks", "-c", "protocol.allow=never", "-c", "core.fsmonitor=false")
 _LOG = (
-    "log", "--stdin", "--ignore-missing", "-z", "--name-only", "--no-renames", "--root",
+    "log", "--stdin", "--ignore-missing", "-z", "--no-renames", "--root",
     "--no-show-signature", "--no-ext-diff", "--no-notes", "--no-color", "--encoding=UTF-8",
     "--format=%x00%H%x00%an%x00%at%x00%B",
 )  # fmt: skip
@@ -49,8 +52,7 @@ _LOG = (
 def serve(caller: Caller) -> None:
     for number in (signal.SIGINT, signal.SIGPIPE, signal.SIGPROF):
         signal.signal(number, signal.SIG_DFL)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_DATA, (_MAX_PROCESS_BYTES, _MAX_PROCESS_BYTES))
+    _limit_memory()
     # Records are short-lived and hold no cycles; looking for some takes a tenth of the time.
     gc.set_threshold(100_000)
     with open(os.dup(1), "wb") as answers:
@@ -67,6 +69,22 @@ def serve(caller: Caller) -> None:
             request = pickle.load(sys.stdin.buffer)
             allow_time()
             send(_read(caller, request, send) if isinstance(request, Job) else _describe(request))
+
+
+def _limit_memory() -> None:
+    if sys.platform == "linux":
+        with suppress(ValueError, OSError):  # a lower limit is set already
+            resource.setrlimit(resource.RLIMIT_DATA, (_MAX_PROCESS_BYTES, _MAX_PROCESS_BYTES))
+        return
+    import threading
+
+    def guard() -> None:
+        """macOS refuses such a limit. It gives the peak in bytes."""
+        while resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < _MAX_PROCESS_BYTES:
+            time.sleep(0.1)
+        os._exit(1)
+
+    threading.Thread(target=guard, daemon=True).start()
 
 
 def _describe(path: str) -> Any:
@@ -181,7 +199,10 @@ def _read_relational(reading: UnitReading, table: Any) -> None:
 
 def _read_git(reading: UnitReading, table: Any) -> None:
     job, sandbox = reading.job, reading.sandbox
-    known = (job.cursor or b"").decode().split()
+    read_from, _, earlier_cut = (job.cursor or b"").decode().partition(" cut:")
+    cut = _shallow_cut(job.unit.path)
+    # A clone that was deepened has new commits behind those already read.
+    known = read_from.split() if cut == earlier_cut else []
     # A commit never changes, and one that a rebase dropped is still worth finding.
     reading.restarts = not known
     tips = _tips(reading)
@@ -189,7 +210,14 @@ def _read_git(reading: UnitReading, table: Any) -> None:
     for commit in _commits(reading, tips, known):
         size = len(commit["message"]) + sum(map(len, commit["paths"]))
         reading.take(sandbox.call(table["commit"], sandbox.to_lua(commit), repository, size=size))
-    reading.flush(" ".join(tips).encode(), is_last=True)
+    reading.flush(" ".join([*tips, f"cut:{cut}"] if cut else tips).encode(), is_last=True)
+
+
+def _shallow_cut(repository: str) -> str:
+    """Stands for where a shallow clone's history ends. Empty if it is whole."""
+    with suppress(FileNotFoundError), open(f"{git_dir(repository)}/shallow", "rb") as file:
+        return str(zlib.crc32(file.read()))
+    return ""
 
 
 def _tips(reading: UnitReading) -> list[str]:
@@ -203,8 +231,20 @@ def _commits(reading: UnitReading, wanted: list[str], known: list[str]) -> Itera
     if not wanted:
         return
     request = "".join(f"{name}\n" for name in wanted + [f"^{name}" for name in known])
+    given = set()
+    try:
+        for commit in _parse_log(_run_git(reading, (*_LOG, "--name-only"), request)):
+            given.add(commit["id"])
+            yield commit
+    except PluginError:
+        # A treeless clone has every message, but would have to fetch what each commit changed.
+        rest = _parse_log(_run_git(reading, _LOG, request))
+        yield from (commit for commit in rest if commit["id"] not in given)
+
+
+def _parse_log(output: Iterator[bytes]) -> Iterator[dict[str, Any]]:
     fields: list[bytes] = []
-    for field in _run_git(reading, _LOG, request):
+    for field in output:
         if field or 0 < len(fields) < 4:
             fields.append(field)
         elif fields:
@@ -245,9 +285,10 @@ def _run_git(reading: UnitReading, arguments: tuple[str, ...], given: str) -> It
         with process.stdin:
             process.stdin.write(given.encode())
         yield from _split(process.stdout)
-        complaint = process.stderr.read().decode(errors="replace").strip()
+        complaint = process.stderr.read().decode(errors="replace").strip().split("\n")
     if process.returncode:
-        raise PluginError(f"git failed: {complaint.partition(chr(10))[0]}")
+        causes = (line for line in complaint if line.startswith(("fatal:", "error:")))
+        raise PluginError(f"git failed: {next(causes, complaint[-1])}")
 
 
 def _split(stream: IO[bytes]) -> Iterator[bytes]:
