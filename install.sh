@@ -31,7 +31,7 @@ platform() {
     Linux-x86_64) say linux-x86_64 ;;
     Linux-aarch64 | Linux-arm64) say linux-aarch64 ;;
     Darwin-arm64) say macos-arm64 ;;
-    *) fail "recall runs on Linux (x86-64, ARM64) and Apple silicon, not on $system." ;;
+    *) fail "there is no single executable for $system. Run install.sh from a checkout." ;;
     esac
 }
 
@@ -72,8 +72,11 @@ stage_release() {
 }
 
 find_python() {
-    # By name last, for where python3 is too old, or too new for ONNX Runtime's wheels.
-    for python in python3 python3.13 python3.14 python3.12 python3.11; do
+    # By name too, for where python3 is too old, or too new for ONNX Runtime's wheels.
+    pythons='python3 python3.13 python3.14 python3.12 python3.11'
+    # Those for Intel Macs and for macOS 13 end at Python 3.13.
+    [ "$(uname -s)" != Darwin ] || pythons="python3.13 python3.12 python3.11 $pythons"
+    for python in $pythons; do
         "$python" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' \
             2>/dev/null && return
     done
@@ -90,8 +93,9 @@ stage_checkout() {
     mkdir -p "$environments"
     unfinished=$(mktemp -d "$environments/venv.XXXXXX")
     "$python" -m venv "$unfinished" || fail "$python cannot make a virtual environment."
-    "$unfinished/bin/python" -m pip install --quiet --disable-pip-version-check "$checkout" ||
-        fail "pip could not install the checkout. Nothing was changed."
+    # An older macOS has wheels only of earlier versions, and the newest would need compiling.
+    "$unfinished/bin/python" -m pip install --quiet --disable-pip-version-check --prefer-binary \
+        "$checkout" || fail "pip could not install the checkout. Nothing was changed."
     ln -s "$unfinished/bin/recall" "$stage/recall"
 }
 
@@ -122,7 +126,7 @@ install() {
     trap 'exit 130' HUP INT TERM
     if [ -n "$release" ]; then stage_release; else stage_checkout; fi
     version=$("$stage/recall" --version) || fail "the new recall does not run here. On Linux" \
-        "it needs glibc 2.28 or later; on macOS, version 15. Nothing was changed."
+        "it needs glibc 2.28 or later; on macOS, version 15 or a checkout. Nothing was changed."
     previous=$(readlink "$program") || true
     unfinished=''
     mv -f "$stage/recall" "$program"

@@ -35,7 +35,8 @@ def main(folder: Path, output: Path) -> None:
 
 
 def python_library(contents: Path) -> Path:
-    return next(path for name in ("libpython3.*", "Python*") for path in contents.glob(name))
+    found = (path for name in ("libpython3.*", "Python*") for path in contents.glob(name))
+    return next(filter(Path.is_file, found))  # not the folder Python.framework
 
 
 def strip_python(contents: Path) -> None:

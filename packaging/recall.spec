@@ -13,8 +13,8 @@ UNUSED_MODULES = [
     "numpy.f2py", "numpy.testing", "pkg_resources", "pydoc", "readline", "sentence_transformers",
     "setuptools", "sqlite3", "tkinter", "unittest",
 ]  # fmt: skip
-# The first two are part of every system that the wheels run on. The last is for C programs.
-UNUSED_LIBRARIES = ("libstdc++", "libgcc_s", "libonnxruntime.")
+# The first two are part of every Linux that the wheels run on. The last is for C programs.
+UNUSED_LIBRARIES = ("libstdc++.so", "libgcc_s.so", "libonnxruntime.")
 GRAMMARS = [name for name in packages_distributions() if name.startswith("tree_sitter_")]
 
 

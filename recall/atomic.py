@@ -1,5 +1,6 @@
 """Writing a file whole or not at all."""
 
+import fcntl
 import os
 import tempfile
 from collections.abc import Iterator
@@ -13,6 +14,9 @@ def replacing(path: str) -> Iterator[str]:
     try:
         yield draft
         os.fsync(descriptor)
+        if hasattr(fcntl, "F_FULLFSYNC"):  # macOS, whose fsync stops at the drive's cache
+            with suppress(OSError):  # not every file system has it
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
         os.replace(draft, path)
     finally:
         os.close(descriptor)

@@ -201,7 +201,11 @@ def test_agents_are_given_the_launcher_and_their_hook_stores(home, launcher):
     assert [hit["session"] for hit in home.search("zeppelin")] == [session.id]
 
 
-@pytest.mark.parametrize("own", [{}, {"LD_LIBRARY_PATH": "/opt/lib", "VIRTUAL_ENV": "/opt/venv"}])
+# macOS itself takes the library path away from /bin/sh, and so from the launcher.
+@pytest.mark.parametrize(
+    "own",
+    [{"VIRTUAL_ENV": "/opt/venv"}, pytest.param({"LD_LIBRARY_PATH": "/opt/lib"}, marks=linux_only)],
+)
 def test_an_external_program_gets_the_users_own_environment(home, launcher, own):
     home.write(launcher.with_name("claude"), "#!/bin/sh\n/usr/bin/env\n").chmod(0o755)
     session = home.claude(project=home.path).user("hello")
@@ -209,7 +213,7 @@ def test_an_external_program_gets_the_users_own_environment(home, launcher, own)
     given |= {"LANG": "C.UTF-8", "RECALL_BACKGROUND": "0"}
     lines = home.run("resume", session.id, env=given).stdout.splitlines()
     seen = dict(
-        line.split("=", 1) for line in lines if not re.match("(PWD|SHLVL|_|__CF\\w+)=", line)
+        line.split("=", 1) for line in lines if not re.match("((OLD)?PWD|SHLVL|_|__CF\\w+)=", line)
     )
     assert seen == given
 

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -225,3 +226,37 @@ def test_a_package_searches_with_its_bundled_plugins(history, clone, tmp_path, o
     assert "claude:" in run(recall, *SEARCH).stdout
     assert "codex:" in run(recall, "sessions").stdout
     run(recall, "setup", "claude", "--yes")  # it copies the bundled skill and command
+
+
+@pytest.mark.slow
+def test_a_checkout_takes_an_older_wheel_where_the_newest_version_has_none(home):
+    def wheel(name, *lines, script=""):
+        path = home.write(f"index/{name}-1-py3-none-any.whl", "")
+        files = {
+            "METADATA": "\n".join(["Metadata-Version: 2.1", f"Name: {name}", "Version: 1", *lines]),
+            "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any",
+            "RECORD": "",
+        }
+        with zipfile.ZipFile(path, "w") as archive:
+            for file, text in files.items():
+                archive.writestr(f"{name}-1.dist-info/{file}", text)
+            if script:
+                member = zipfile.ZipInfo(f"{name}-1.data/scripts/{name}")
+                member.external_attr = 0o100755 << 16
+                archive.writestr(member, script)
+        return path
+
+    wheel("native")
+    home.write("index/native-2.tar.gz", "it cannot be built")
+    own = wheel("recall", "Requires-Dist: native", script=f'#!/bin/sh\nexec {RECALL} "$@"\n')
+    home.write("checkout/recall/cli/main.py", "")
+    backend = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
+    home.write("checkout/pyproject.toml", backend)
+    home.write(
+        "checkout/backend.py",
+        "import shutil\ndef build_wheel(folder, *_, **__):\n"
+        f"    shutil.copy({str(own)!r}, folder)\n    return {own.name!r}",
+    )
+    installer = home.write("checkout/install.sh", (REPOSITORY / "install.sh").read_bytes())
+    index = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(own.parent)}
+    subprocess.run(["sh", installer], env=os.environ | index, check=True)

@@ -90,6 +90,8 @@ class Database(apsw.Connection):
         # In WAL mode a power cut can lose the last commit but not damage the file, and what was
         # lost is read again because its read position went with it.
         self.execute("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 0").fetchall()
+        # macOS's plain fsync leaves data in the drive's cache, to be written in any order.
+        self.execute("PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON")
 
     def version_of(self, path: str, application_id: int) -> int:
         """The file's version; 0 if it is empty. Refuses another program's."""
