@@ -1,10 +1,11 @@
 import os
 import shutil
 import signal
+import socket
 import stat
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,7 @@ from support.in_process import (
 )
 from support.mcp_client import Wire
 
-from recall import background_client, locks
+from recall import Recall, background_client, locks
 from recall.embedding import models
 from recall.errors import BusyError
 from recall.store.index import vectors
@@ -194,3 +195,71 @@ def test_mcp_servers_share_its_model_and_it_embeds_at_low_priority(home, model, 
             assert "aaaa1111" in wire.call("recall_search", query="broken car", limit=1)
             assert "onnxruntime" not in Path(f"/proc/{wire.process.pid}/maps").read_text()
     assert "onnxruntime" in Path(f"/proc/{background_process()}/maps").read_text()
+
+
+def test_no_query_changes_the_stores_model(home, model, monkeypatch):
+    monkeypatch.delenv("RECALL_MODEL")
+    home.claude("aaaa1111").user("my automobile will not start")
+    home.run("index", "--wait", env=os.environ | {"RECALL_BACKGROUND": "0"})
+    other = shutil.copytree(model, home.path / "other")
+    monkeypatch.setenv("RECALL_MODEL", str(other))
+    home.claude("bbbb2222").user("a recipe for lentil soup")
+    done = home.run("broken car")
+    assert "aaaa1111" in done.stdout
+    assert f"`RECALL_MODEL={other} recall index --wait`" in done.stderr
+    wait_until(lambda: home.json("status")["vectors"] == 2)
+    with Wire() as wire:
+        assert "bbbb2222" in wire.call("recall_search", query="cooking dinner", limit=1)
+    with open_store() as store:
+        assert vectors.model_identity(store) == models.DEFAULT_MODEL
+
+
+@pytest.mark.parametrize("is_queue_full", [False, True])
+def test_a_suspended_process_is_waited_for_once(home, model, monkeypatch, is_queue_full):
+    monkeypatch.delenv("RECALL_MODEL")
+    session = home.claude().user("my automobile will not start")
+    home.run("index", "--wait", env=os.environ | {"RECALL_BACKGROUND": "0"})
+    waits, ask = [], background_client.ask
+
+    def noting(*request, patience):
+        waits.append(patience)
+        return ask(*request, patience=patience)
+
+    script = (
+        "from recall.background import server\nserver.Jobs.start = lambda _: 0\n" + QUICK_SERVER
+    )
+    with started(sys.executable, "-c", script.format(600)) as process:
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)
+        monkeypatch.chdir(home.data)
+        for _ in range(100 * is_queue_full):
+            with socket.socket(socket.AF_UNIX) as waiting, suppress(OSError):
+                waiting.setblocking(False)
+                waiting.connect(background_client.SOCKET_NAME)
+        with monkeypatch.context() as patch:
+            patch.setattr(background_client, "ask", noting)
+            patch.setattr(background_client.processes, "start", None)
+            for refresh in ("once", "in child", "in child"):  # a command, then an MCP server
+                with Recall(refresh=refresh) as history:
+                    assert history.search("broken car")[0].session.id == session.id
+        assert 0 < sum(waits) < 1
+        process.send_signal(signal.SIGCONT)
+        assert wait_until(background_process) == process.pid
+        assert not background_client._is_silent(caller())
+
+
+@linux_only
+@pytest.mark.parametrize("quota", ["watches", "instances"])
+def test_watching_goes_on_when_the_quota_is_used_up(home, quota):
+    # The quota is that of a namespace of its own.
+    script = f'echo 0 >/proc/sys/user/max_inotify_{quota} && exec "$@"'
+    confined = ["unshare", "--user", "--map-root-user", "sh", "-c", script, "sh"]
+    if not shutil.which("unshare") or subprocess.run([*confined, "true"]).returncode:
+        pytest.skip("needs user namespaces")
+    talk, log = home.claude().user("before"), home.data / "recall.log"
+    quiet = "from recall.background import server\nserver.Jobs.start = lambda _: 0\n"
+    serve = "server.serve_in_foreground(server.Caller.of_process())"
+    with started(*confined, sys.executable, "-c", quiet + serve):
+        wait_until(lambda: log.exists() and "polling instead" in log.read_text())
+        talk.assistant("after")
+        wait_until(lambda: stored_events() == 2)

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.in_process import caller
 
+from recall import Recall
 from recall.embedding import encoder, models
 from recall.store.index import vectors
 
@@ -84,12 +85,33 @@ def test_another_model_embeds_afresh_and_vectors_are_never_mixed(home, model, to
     before = home.results(query)[0]
 
     home.write(".recall/config.toml", f'model = "{other}"')
-    done = home.run(query)
-    assert (done.stdout, "words only" in done.stderr) == ("", True)
+    done = home.run("--json", query)
+    assert json.loads(done.stdout)["results"][0] == before
+    assert f"`recall index --wait` embeds everything again with {other}" in done.stderr
+    assert "the store keeps its model" in home.run("doctor").stdout
     home.run("index", "--wait")
     after = home.results(query)[0]
     assert (after["session"], vector_count(home)) == (session, len(TOPICS))
     assert after["score"] != before["score"]
+
+    home.write(".recall/config.toml", 'model = "./missing"')
+    assert "does not exist" in home.run("index", "--wait", status=1).stderr
+    home.write(".recall/config.toml", "")
+    home.run("index", "--wait")
+    assert home.results(query)[0] == after
+    home.run("index", "--wait", env=os.environ | {"RECALL_MODEL": "all-MiniLM-L6-v2"})
+    assert home.results(query)[0] == before
+
+
+def test_other_weights_in_the_models_folder_wait_for_the_same_step(home, model, monkeypatch):
+    monkeypatch.setenv("RECALL_MODEL", str(model))
+    home.claude().user("my automobile")
+    home.run("index", "--wait")
+    os.utime(model / "onnx/model_quantized.onnx", (0, 0))
+    Recall().admin.embed()  # as the background process does
+    assert "words only: the model's files have changed" in home.run("car").stderr
+    home.run("index", "--wait")
+    assert home.results("car")
 
 
 @given(

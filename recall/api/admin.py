@@ -90,17 +90,31 @@ class Admin(Facade):
         with self._access.opened() as store:
             return [path for paths, *_ in Watchlists.load(store).lists.values() for path in paths]
 
-    def embed(self, model: models.Model, should_stop: Callable[[], bool] = bool) -> None:
+    def model_in_use(self, first: models.Model | None = None) -> models.Model:
+        with self._access.opened() as store:
+            return models.in_use(self._caller, vectors.model_identity(store), first)
+
+    def change_model(self) -> None:
+        """Make the model that the caller names the store's. Another's vectors are dropped."""
+        from recall.embedding import backlog
+
+        with locks.hold(self._caller, "embed"), self._access.opened() as store:
+            wanted = models.asked_for(self._caller, vectors.model_identity(store))
+            backlog.change_model(store, wanted)
+
+    def embed(
+        self, first: models.Model | None = None, on_new_thread: Callable[[], None] | None = None
+    ) -> None:
         """Work until nothing waits. Processes that do so take turns."""
         from concurrent.futures import ThreadPoolExecutor
 
         from recall.embedding import backlog
 
         done = 0
-        with ThreadPoolExecutor(processes.core_count()) as threads:
-            while not should_stop():
+        with ThreadPoolExecutor(processes.core_count(), initializer=on_new_thread) as threads:
+            while True:
                 with locks.hold(self._caller, "embed"), self._access.opened() as store:
-                    if (count := backlog.embed_next(store, model, threads)) is None:
+                    if (count := backlog.embed_next(store, first, threads)) is None:
                         break
                     done += count
                     total = done + vectors.backlog_size(store)
@@ -136,15 +150,18 @@ class Admin(Facade):
             self.require_writable()
         if switch is not None:
             background_client.set_watching(caller, switch)
-        if switch and not background_client.ensure_running(caller):
+        if switch:
+            background_client.ensure_running(caller)
+        state = background_client.state(caller)
+        if switch and not state:
             log = caller.data_path("recall.log")
-            raise RecallError(f"the background process did not start. See {log}.")
-        return background_client.is_watching_on(caller), background_client.state(caller)
+            raise RecallError(f"the background process does not answer. See {log}.")
+        return background_client.is_watching_on(caller), state
 
     def status(self) -> Status:
         with self._access.reading() as store:
             sources = overview.overview(store, indexer.installed_plugins(store))
-            model = models.configured(store.caller)
+            model = models.in_use(store.caller, vectors.model_identity(store))
             state = background_client.state(store.caller)
             return Status(
                 version=__version__,

@@ -1,6 +1,7 @@
 """The background process's threads: vectors and other work that can wait, and watching."""
 
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -15,13 +16,15 @@ from recall.embedding.models import Model
 from recall.errors import BusyError, RecallError
 
 _NICENESS = 15
+_QOS_CLASS_UTILITY = 0x11
 _THOROUGH_SECONDS = 60
 
 _QUIET_MS = 200  # changes are gathered until there is a pause this long,
 _GATHER_MS = 600  # or for this long at most
 _CHECK_SECONDS = 60  # for changes that raise no event, as on a network drive
-_POLL_SECONDS = 1  # while the system refuses to watch
-_MOST_FOLDERS = 4_000  # macOS takes 4,096 in one stream, and Linux has a quota for each user
+_POLL_SECONDS = 1  # where there are no events,
+_POLL_SHARE = 0.02  # unless that would take more of a core than this
+_MOST_FOLDERS = 4_000  # Linux has a quota for each user
 
 
 @contextmanager
@@ -47,6 +50,16 @@ def catch_up(caller: Caller, *, thorough: bool) -> None:
         raise
 
 
+def _lower_priority() -> None:
+    """Of this thread alone, so that queries are still answered fast."""
+    if sys.platform == "darwin":  # where niceness belongs to the whole process
+        import ctypes
+
+        ctypes.CDLL(None).pthread_set_qos_class_self_np(_QOS_CLASS_UTILITY, 0)
+    else:
+        os.nice(max(_NICENESS - os.nice(0), 0))
+
+
 class Jobs(threading.Thread):
     def __init__(self, history: Recall) -> None:
         super().__init__(daemon=True)
@@ -62,8 +75,7 @@ class Jobs(threading.Thread):
         self._has_work.set()
 
     def run(self) -> None:
-        # On Linux this lowers one thread and those it starts, so queries are still answered fast.
-        os.nice(_NICENESS)
+        _lower_priority()
         while self._has_work.wait():
             self.is_busy = True
             self._has_work.clear()
@@ -75,9 +87,9 @@ class Jobs(threading.Thread):
     def _embed(self) -> None:
         from recall.embedding import encoder
 
-        model = self._model
+        model = self._admin.model_in_use(self._model)
         if not self._admin.has_just_failed(model):
-            self._admin.embed(model, should_stop=lambda: self._model != model)
+            self._admin.embed(model, on_new_thread=_lower_priority)
             if model.is_fetched:
                 encoder.load(model)  # ready for the first query
 
@@ -111,7 +123,8 @@ def targets_for(watched: list[str]) -> Targets:
         paths.add(path)
         folder = path if os.path.isdir(path) else os.path.dirname(path)
         changed = os.path.getmtime(path if os.path.exists(path) else folder)
-        last_changed[folder] = max(changed, last_changed.get(folder, 0))
+        if os.access(folder, os.R_OK):  # any other would be refused
+            last_changed[folder] = max(changed, last_changed.get(folder, 0))
     liveliest = sorted(last_changed, key=last_changed.__getitem__)[-_MOST_FOLDERS:]
     return Targets({folder: os.stat(folder).st_ino for folder in liveliest}, frozenset(paths))
 
@@ -122,6 +135,7 @@ class Watcher:
         self._on_news = on_news
         self._stop: threading.Event | None = None
         self._targets = targets_for([])
+        self._was_refused = False
 
     def switch(self, is_on: bool) -> None:
         if is_on and not self._stop:
@@ -132,10 +146,13 @@ class Watcher:
             self._stop = None
 
     def _run(self, stop: threading.Event) -> None:
+        # On macOS, setting up watches takes quadratic time, during which no query is answered,
+        # and a file that its agent holds open raises no event.
+        look = self._watch_folders if sys.platform == "linux" else self._poll
         while not stop.is_set():
             pause = _CHECK_SECONDS
             with logging_failures(self._history.caller):
-                pause = self._watch_folders(stop)
+                pause = look(stop)
             stop.wait(pause)
 
     def _watch_folders(self, stop: threading.Event) -> int:
@@ -156,7 +173,7 @@ class Watcher:
                 rust_timeout=_GATHER_MS,
                 yield_on_timeout=True,
                 stop_event=stop,
-                ignore_permission_denied=True,
+                ignore_permission_denied=False,  # True would hide a used-up quota too
             ):
                 changes = [(kind, p) for kind, p in everything if self._targets.include(p)]
                 if changes or time.monotonic() >= next_check:
@@ -166,8 +183,25 @@ class Watcher:
                 is_replaced = any(kind.name != "modified" and p in folders for kind, p in changes)
                 if is_replaced or self._targets.folders != folders:
                     break
-        except OSError:  # a folder went just now, or the quota of watches is used up
+        except FileNotFoundError:  # a folder went just now
             return _POLL_SECONDS
+        except (OSError, RuntimeError, UnicodeError) as error:  # a quota, or a name it cannot take
+            if not self._was_refused:
+                reason = str(error).partition("\n")[0][:120]
+                log.note(self._history.caller, f"cannot watch folders ({reason}); polling instead")
+            self._was_refused = True
+            return self._poll(stop)
+        return 0
+
+    def _poll(self, stop: threading.Event) -> int:
+        """Look for changes as a query does, until it is time to try watching again."""
+        pause, end = 0.0, time.monotonic() + _CHECK_SECONDS
+        while not stop.wait(pause) and time.monotonic() < end:
+            pause, started = _POLL_SECONDS, time.thread_time()
+            if self._history.admin.catch_up():
+                self._on_news()
+            else:
+                pause = max(pause, (time.thread_time() - started) / _POLL_SHARE)
         return 0
 
     def _catch_up(self) -> None:

@@ -65,7 +65,7 @@ class _Server:
         self._program_stamp = _stamp(self._program)
 
     def run(self) -> None:
-        os.chdir(self._caller.data_path())
+        os.chdir(self._caller.data_path())  # before any thread, and so that no drive stays in use
         with suppress(FileNotFoundError):
             os.remove(SOCKET_NAME)
         with socket.socket(socket.AF_UNIX) as listener:

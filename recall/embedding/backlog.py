@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from recall.embedding import download, encoder
+from recall.embedding import download, encoder, models
 from recall.embedding.models import Model
 from recall.errors import ModelError
 from recall.store.database import Store
@@ -14,8 +14,23 @@ from recall.store.index.vectors import PlacedPassage
 _EVENTS_PER_COMMIT = 100
 
 
-def embed_next(store: Store, model: Model, threads: ThreadPoolExecutor) -> int | None:
-    """One commit's worth. Returns how many messages that was, or None if there is no more to do."""
+def change_model(store: Store, model: Model) -> None:
+    """The only way in which a store loses its vectors to another model, once that runs."""
+    is_other = vectors.model_identity(store) != model.identity
+    if is_other and not vectors.is_complete(store, model.identity):
+        _load(store, model)
+        vectors.adopt_model(store, model.identity)
+
+
+def embed_next(store: Store, first: Model | None, threads: ThreadPoolExecutor) -> int | None:
+    """One commit's worth, with the store's model, or with `first` if it has none.
+
+    Returns how many messages that was, or None if there is no more to do.
+    """
+    stored = vectors.model_identity(store)
+    model = models.in_use(store.caller, stored, first)
+    if stored not in (None, model.identity):
+        return None  # its files have changed
     if vectors.is_complete(store, model.identity):
         if vectors.has_any(store, model.identity) and not model.is_fetched:
             _load(store, model)  # queries need it too

@@ -34,30 +34,65 @@ class Model(NamedTuple):
         return next(filter(os.path.isfile, paths), None)
 
 
+def _setting(caller: Caller) -> str:
+    return (caller.environment.get("RECALL_MODEL") or settings.get(caller, "model", "")).strip()
+
+
 def configured(caller: Caller) -> Model:
-    name = caller.environment.get("RECALL_MODEL") or settings.get(caller, "model", "")
-    return named(caller, name.strip())
+    """The model that the caller would give a store that has none."""
+    return named(caller, _setting(caller))
+
+
+def in_use(caller: Caller, stored: str | None, first: Model | None = None) -> Model:
+    """The model of a store whose vectors have the identity `stored`; `first` if it has none.
+
+    If its folder has other weights by now, its identity differs from theirs.
+    """
+    if stored is None:
+        return first or configured(caller)
+    if stored.startswith("/"):
+        return named(caller, stored.rpartition(" [")[0])
+    return _published(caller, stored)
+
+
+def asked_for(caller: Caller, stored: str | None) -> Model:
+    """The model that the caller names. To name none is to ask for the store's."""
+    return configured(caller) if _setting(caller) else in_use(caller, stored)
+
+
+def pending_change(caller: Caller, stored: str | None) -> str | None:
+    """What to say to a caller who asks for another model than the store's."""
+    wanted = asked_for(caller, stored)
+    if stored in (None, wanted.identity):
+        return None
+    from shlex import quote
+
+    # An MCP server's variable may not be the shell's.
+    variable = f"RECALL_MODEL={quote(wanted.name)} " * bool(caller.environment.get("RECALL_MODEL"))
+    step = f"`{variable}recall index --wait` embeds everything again"
+    present = in_use(caller, stored).name
+    if present == wanted.name:
+        return f"the model's files have changed or gone. {step} with what is in {present}"
+    return f"the store keeps its model, {present}. {step} with {wanted.name}"
 
 
 def named(caller: Caller, name: str) -> Model:
     """A model by its Hugging Face name, or by its folder."""
-    optimised = caller.data_path("models", "optimised")
     if name.lower() in _DEFAULT_NAMES:
-        shipped = bundled_path("model")
-        folder = shipped if os.path.isdir(shipped) else _download_folder(caller, DEFAULT_MODEL)
-        return Model(DEFAULT_MODEL, folder, DEFAULT_MODEL, optimised)
+        return _published(caller, DEFAULT_MODEL)
     is_here = caller.folder and os.path.isdir(caller.absolute(name))
     if not (name.startswith(("/", "~", ".")) or is_here):
-        name = name if "/" in name else f"sentence-transformers/{name}"
-        return Model(name, _download_folder(caller, name), name, optimised)
+        return _published(caller, name if "/" in name else f"sentence-transformers/{name}")
     folder = caller.absolute(name)
     # Other weights put in the same folder make another model.
     weights = [f"{folder}/{file}" for file in (*ONNX_FILES, "model.safetensors")]
     statuses = [os.stat(path) for path in weights if os.path.isfile(path)]
-    return Model(
-        folder, folder, f"{folder} {[(s.st_size, int(s.st_mtime)) for s in statuses]}", optimised
-    )
+    identity = f"{folder} {[(s.st_size, int(s.st_mtime)) for s in statuses]}"
+    return Model(folder, folder, identity, caller.data_path("models", "optimised"))
 
 
-def _download_folder(caller: Caller, name: str) -> str:
-    return caller.data_path("models", name.replace("/", "--"))
+def _published(caller: Caller, name: str) -> Model:
+    folder = caller.data_path("models", name.replace("/", "--"))
+    if name == DEFAULT_MODEL and os.path.isdir(shipped := bundled_path("model")):
+        folder = shipped
+    return Model(name, folder, name, caller.data_path("models", "optimised"))

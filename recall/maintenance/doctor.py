@@ -136,7 +136,10 @@ def _has_content(path: str) -> bool:
 
 
 def _check_meaning(store: Store) -> Iterator[Finding]:
-    model = models.configured(store.caller)
+    stored = vectors.model_identity(store)
+    model = models.in_use(store.caller, stored)
+    if change := models.pending_change(store.caller, stored):
+        yield Finding("warning", "model", change)
     if failure := vectors.model_failure(store, model.identity):
         yield Finding("fault", "model", failure[1], _MODEL_FIX)
     elif not model.is_fetched:

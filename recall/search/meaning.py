@@ -10,7 +10,8 @@ from recall.text import plural
 
 def query_vector(store: Store, text: str) -> bytes | None:
     """Says in one line if the vectors fall short. Never downloads, and embeds no passage."""
-    model = models.configured(store.caller)
+    stored = vectors.model_identity(store)
+    model = models.in_use(store.caller, stored)
     is_usable = model.is_fetched and vectors.has_any(store, model.identity)
     vector = None
     try:
@@ -21,7 +22,9 @@ def query_vector(store: Store, text: str) -> bytes | None:
     except ModelError as error:
         store.notice(f"searched by words only: {error}")
         return None
-    if not vectors.is_complete(store, model.identity):
+    if change := models.pending_change(store.caller, stored):
+        store.notice(change if is_usable else f"searched by words only: {change}")
+    elif not vectors.is_complete(store, model.identity):
         store.notice(_shortfall(store, model.identity, is_usable))
     elif not is_usable and vectors.has_any(store, model.identity):
         store.notice("searched by words only: the model is missing. `recall index --wait` gets it")

@@ -6,7 +6,6 @@ import time
 from recall.api.reading import Recall
 from recall.cli import options, output
 from recall.cli.terminal import Terminal
-from recall.embedding import models
 from recall.maintenance.doctor import Finding
 from recall.text import plural, sanitise
 
@@ -14,7 +13,7 @@ _STYLES = {"ok": "green", "note": "dim", "warning": "yellow", "fault": "red"}
 
 
 def index_arguments(parser: options.Parser) -> None:
-    parser.add_switch("--wait", "also finish the vectors")
+    parser.add_switch("--wait", "also finish the vectors, with the model that is set")
     parser.add_switch("--reset --full", "read everything again; nothing is lost")
     parser.add_argument("--project", "--repo", help="with --reset: only this project's files")
     parser.add_argument("--source", metavar="NAME", help="only this source")
@@ -28,7 +27,8 @@ def run_index(history: Recall, args: argparse.Namespace, terminal: Terminal) -> 
     started = time.monotonic()
     done = history.admin.index(reset=args.reset, repo=args.project, source=args.source)
     if args.wait:
-        history.admin.embed(models.configured(history.caller))
+        history.admin.change_model()
+        history.admin.embed()
     if args.stats:
         run_status(history, args, terminal)
     elif args.format != "table":
