@@ -340,7 +340,7 @@ return {
   version = 1,
   description = "Codex",
   resume = "codex resume {id}",
-  homes = { "$CODEX_HOME", "$CODEX_SQLITE_HOME", "~/.codex" },
+  homes = { "$CODEX_HOME", "~/.codex", "$CODEX_SQLITE_HOME" },
   readers = {
     {
       kind = "line",

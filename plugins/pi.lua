@@ -119,7 +119,7 @@ return {
   version = 1,
   description = "pi",
   resume = "pi --session {id}",
-  homes = { "$PI_CODING_AGENT_DIR/sessions", "$PI_CODING_AGENT_SESSION_DIR", "~/.pi/agent/sessions" },
+  homes = { "$PI_CODING_AGENT_SESSION_DIR", "$PI_CODING_AGENT_DIR/sessions", "~/.pi/agent/sessions" },
   kind = "line",
   roots = { "." },
   glob = "*.jsonl",

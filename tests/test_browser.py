@@ -129,6 +129,15 @@ def examples(home):
     home.run("index")
 
 
+@pytest.fixture
+def resumable(home):
+    """The examples, in a project that exists."""
+    shutil.copytree(REPOSITORY / "examples/home", home.path, dirs_exist_ok=True)
+    for path in home.path.glob(".claude/projects/*/*.jsonl"):
+        path.write_text(path.read_text().replace("/home/dev/acme-api", str(home.path)))
+    home.run("index")
+
+
 @piloted
 async def test_opens_on_recent_sessions_with_every_key_in_sight(home, examples):
     async with browsing() as user:
@@ -258,7 +267,7 @@ async def test_the_list_grows_as_the_cursor_nears_its_end(home):
 
 
 @piloted
-async def test_copies_the_message_id_handoff_and_command(home, examples, monkeypatch):
+async def test_copies_the_message_id_handoff_and_command(home, resumable, monkeypatch):
     async with browsing("comes from the logging middleware") as user:
         await user.choose("ctrl+y", "")
         assert user.app.clipboard.startswith("The import cycle comes from")
@@ -366,7 +375,7 @@ async def test_a_paste_of_several_lines_is_one_query(examples):
 
 
 @piloted
-async def test_a_refusal_to_resume_leaves_the_browser_open(examples):
+async def test_a_refusal_to_resume_leaves_the_browser_open(resumable):
     async with browsing("cycle") as user:
         await user.press("ctrl+o")
         await user.until(lambda: "is not on PATH" in " ".join(user.screen.split()))

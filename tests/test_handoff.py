@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 
 import pytest
@@ -148,7 +149,63 @@ def test_resume_offers_the_handoff_when_it_cannot(home, repo):
 
 def test_resume_refuses_a_folder_that_is_gone(home, fake_claude):
     home.claude("aaaa1111").user("hello")
-    assert f"{PROJECT} is gone" in home.run("resume", "aaaa", status=1).stderr
+    for words in ([], ["--print"]):
+        assert f"{PROJECT} is gone" in home.run("resume", "aaaa", *words, status=1).stderr
+
+
+def test_resume_uses_the_home_that_the_session_came_from(home, repo, fake_claude):
+    def homes_used(name, **variables):
+        """By `resume`, by the printed line, and by the JSON field."""
+        options = {"env": os.environ | variables}
+        lines = [
+            home.run("resume", name, "--print", **options).stdout,
+            home.json("show", name, **options)["session"]["resume"],
+        ]
+        return {
+            home.run("resume", name, **options).stdout,
+            *(subprocess.check_output(line, shell=True, text=True, **options) for line in lines),
+        }
+
+    home.write("bin/claude", '#!/bin/sh\nprintf %s "${CLAUDE_CONFIG_DIR-unset}"')
+    home.claude("aaaa1111", repo).user("at work")
+    work = str((home.path / ".claude").rename(home.path / "it's work"))
+    home.claude("cccc3333", repo).user("for a client")
+    added = str((home.path / ".claude").rename(home.path / "client"))
+    home.claude("bbbb2222", repo).user("at home")
+    home.claude("dddd4444", repo).user("unwanted")
+    assert homes_used("bbbb", CLAUDE_CONFIG_DIR=work) == {"unset"}
+    home.run("sources", "add", "claude", "--dir", f"{added}/projects")
+    home.run("purge", "--session", "dddd", "--yes")
+    assert homes_used("aaaa") == {work}
+    assert homes_used("cccc", CLAUDE_CONFIG_DIR=work) == {added}
+
+    home.run("export", "--to", "backup")
+    other = {"env": os.environ | {"RECALL_HOME": "other"}}
+    home.run("import", "--from", "backup", **other)
+    resumes = {row["id"]: row["resume"] for row in home.results("sessions", "--all", **other)}
+    assert resumes["claude:aaaa1111"] is None
+    assert resumes["claude:bbbb2222"] == "claude --resume bbbb2222"
+
+
+@pytest.mark.parametrize(
+    ("sample", "folder", "variable"),
+    [
+        ("codex", ".codex", "CODEX_HOME"),
+        ("pi", ".pi/agent", "PI_CODING_AGENT_DIR"),
+        ("pi", ".pi/agent/sessions", "PI_CODING_AGENT_SESSION_DIR"),
+        ("opencode", ".local/share", "XDG_DATA_HOME"),
+    ],
+)
+def test_resume_sets_the_variable_that_named_the_home(home, sample, folder, variable):
+    home.copy_sample(sample)
+    moved = home.path / "moved/sessions"
+    moved.parent.mkdir()
+    (home.path / folder).rename(moved)
+    home.run("index", env=os.environ | {variable: str(moved)})
+    home.run("index")
+    shell = os.environ | {"CODEX_SQLITE_HOME": str(home.path / "state")}
+    resumes = {row["resume"] for row in home.results("sessions", env=shell)} - {None}
+    assert {line.partition(f" {sample} ")[0] for line in resumes} == {f"env {variable}={moved}"}
 
 
 def test_a_subagent_resumes_its_parent_and_no_family_is_related(home):
@@ -156,7 +213,9 @@ def test_a_subagent_resumes_its_parent_and_no_family_is_related(home):
     found = home.results("sessions", "--all")
     [subagent] = [session for session in found if session["relation"] == "subagent"]
     parent = subagent["parent"]
-    assert parent.removeprefix("claude:") in home.run("resume", subagent["id"], "--print").stdout
+    assert (
+        f"cannot resume {parent}: its folder" in home.run("resume", subagent["id"], status=1).stderr
+    )
     family = {parent} | {session["id"] for session in found if session["parent"] == parent}
     assert len(family) == 3
     for member in family:

@@ -10,7 +10,7 @@ from recall.caller import Caller
 from recall.errors import RecallError
 from recall.records import StoredSession
 from recall.store.database import Store
-from recall.store.history import sessions
+from recall.store.history import agent_homes, sessions
 
 # A link can come from an imported backup, and other schemes can run anything.
 _OPENED_LINKS = ("https://", "obsidian://open?", "cursor://anysphere.cursor-deeplink/composer/")
@@ -20,11 +20,11 @@ class Resumption(NamedTuple):
     session_id: str  # for a subagent, of the session that started it
     folder: str | None
     command: list[str]
+    variables: dict[str, str | None]  # they lead to the agent's home; None takes one away
 
     def as_shell_line(self) -> str:
-        return (f"cd {shlex.quote(self.folder)} && " if self.folder else "") + shlex.join(
-            self.command
-        )
+        line = agent_homes.shell_line(self.variables, self.command)
+        return f"cd {shlex.quote(self.folder)} && {line}" if self.folder else line
 
 
 def prepare(store: Store, session: StoredSession) -> Resumption:
@@ -35,9 +35,11 @@ def prepare(store: Store, session: StoredSession) -> Resumption:
         session = sessions.named(store, session.parent) or session
     if link := _link(session):
         opener = "open" if sys.platform == "darwin" else "xdg-open"
-        return Resumption(session.id, None, [opener, link])
+        return Resumption(session.id, None, [opener, link], {})
     if command := session.resume_command:
-        return Resumption(session.id, session.project, command)
+        if (folder := session.project) and not os.path.isdir(folder):
+            raise _refusal(session.id, f"its folder {store.caller.abbreviate(folder)} is gone")
+        return Resumption(session.id, folder, command, agent_homes.variables_for(store, session))
     if session.link:
         raise RecallError(f"{session.id} is not reopened by a command. Open {session.link}")
     if session.source_gone:
@@ -52,12 +54,9 @@ def _link(session: StoredSession) -> str | None:
 
 
 def locate(caller: Caller, resumption: Resumption) -> str:
-    """The agent's program. Raises if it, or the session's folder, is missing."""
-    session_id, folder, command = resumption
-    if not (program := caller.find_program(command[0])):
-        raise _refusal(session_id, f"`{command[0]}` is not on PATH")
-    if folder and not os.path.isdir(folder):
-        raise _refusal(session_id, f"its folder {caller.abbreviate(folder)} is gone")
+    """The agent's program."""
+    if not (program := caller.find_program(resumption.command[0])):
+        raise _refusal(resumption.session_id, f"`{resumption.command[0]}` is not on PATH")
     return program
 
 

@@ -102,6 +102,7 @@ class _Indexer:
         self._yielding = {p.id: p.yields_to for p in installed.plugins if p.yields_to}
         for plugin in installed.plugins:
             locations.remember_variables(store, plugin)
+            locations.remember_homes(store, plugin)
             for name in locations.variables(plugin):
                 current.note_variable(name)
 

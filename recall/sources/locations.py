@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from recall.caller import Caller
 from recall.sources.manifest import PROJECT, STORE, Plugin, Reader
 from recall.store.database import Store
-from recall.store.history import source_state
+from recall.store.history import agent_homes, source_state
 
 # Ends an added location that is not laid out like the agent's folder: its files may be anywhere.
 ANYWHERE = "/**"
@@ -48,6 +48,34 @@ def remember_variables(store: Store, plugin: Plugin) -> None:
         for place in named_by_variables(store.caller, plugin):
             if place not in source_state.locations(store, plugin.id):
                 source_state.add_location(store, plugin.id, place)
+
+
+def remember_homes(store: Store, plugin: Plugin) -> None:
+    """Keep, for `resume`, which of the plugin's `homes` names each place that is read."""
+    caller, before = store.caller, agent_homes.load(store, plugin.id)
+    choices: list[tuple[str, str]] = []
+    named = {}
+    for home in plugin.homes if plugin.resume else ():
+        if parts := re.fullmatch(rf"(?:{_VARIABLE})?([^$]*)", home):
+            if place := _expand(caller, home):
+                named[place] = len(choices)
+            choices.append((parts[1], parts[2].rstrip("/")) if parts[1] else ("", place))
+    known = before.places if before.choices == choices else {}
+    found = {}
+    for added in source_state.locations(store, plugin.id):
+        for place in _homes_around(plugin, added):
+            # For a folder that no variable was seen to name, the closest in shape stands in.
+            fitting = [n for n, (name, rest) in enumerate(choices) if name and place.endswith(rest)]
+            if fitting:
+                found[place] = known.get(place, max(fitting, key=lambda n: len(choices[n][1])))
+    agent_homes.save(store, plugin.id, agent_homes.Homes(choices, found | named))
+
+
+def _homes_around(plugin: Plugin, added: str) -> list[str]:
+    if not added.endswith(ANYWHERE):
+        return [added]
+    inner = (_root_through(added.removesuffix(ANYWHERE), root) for root in plugin.readers[0].roots)
+    return [root.home for root in inner if root]
 
 
 def home_lists(caller: Caller, plugin: Plugin) -> list[str]:

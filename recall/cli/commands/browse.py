@@ -56,7 +56,8 @@ def _become_agent(history: Recall, resumption: resume.Resumption) -> NoReturn:
     # Looked up before changing folder, so that the project cannot supply the program.
     program = resume.locate(history.caller, resumption)
     history.close()
-    environment = dict(history.caller.environment)
+    variables = history.caller.environment | resumption.variables
+    environment = {name: value for name, value in variables.items() if value is not None}
     if resumption.folder:
         os.chdir(resumption.folder)
         environment["PWD"] = os.getcwd()

@@ -11,6 +11,7 @@ from recall.records import StoredSession
 from recall.results import Session
 from recall.store.connection import Database, number_list
 from recall.store.database import Store
+from recall.store.history import agent_homes
 from recall.store.history_schema import NOT_REPLACED
 from recall.text import one_line
 
@@ -73,11 +74,10 @@ def named(store: Store, session_id: str) -> StoredSession | None:
 
 
 def public(store: Store, session: StoredSession) -> Session:
-    import shlex
-
     command = session.resume_command
     if session.parent and store.confined_to is not None and not named(store, session.parent):
         session = session._replace(parent=None)
+    line = command and agent_homes.shell_line(agent_homes.variables_for(store, session), command)
     store.public_sessions[session.row] = Session(
         id=session.id, short_id=short_id(store, session), source=session.source, kind=session.kind,
         project=session.project, repository=session.repository, title=session.title,
@@ -85,7 +85,7 @@ def public(store: Store, session: StoredSession) -> Session:
         ended=times.local(store.caller, session.ended),
         events=session.events, parent=session.parent, relation=session.relation, path=session.path,
         source_gone=bool(session.source_gone),
-        resume=shlex.join(command) if command else session.link,
+        resume=line or session.link,
     )  # fmt: skip
     return store.public_sessions[session.row]
 
