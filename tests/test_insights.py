@@ -222,6 +222,57 @@ def test_purged_text_and_new_patterns_reach_pages_and_their_old_versions(home, l
     assert [Path(change["path"]).exists() for change in (mentioning, badge)] == [False, True]
 
 
+TEXT = "The zeppelin leaks. Patch it weekly.\n\nHelium is dear."
+
+
+@pytest.mark.parametrize("has_fingerprint", [True, False])
+@pytest.mark.parametrize(
+    "words", [("--session", "aaaa0001"), ("--repo", PROJECT), ("--text", "ran out")]
+)
+def test_a_purge_keeps_the_users_own_text(home, llm, words, has_fingerprint):
+    [change] = llm.run(insight("Zeppelin", ONE, text=TEXT))
+    edit(change, "dear.", "dear. Ask Wombat.\n\n- call Quokka\n  - twice")
+    edit(change, "recall's block -->", "recall's block -->\nBelow.\n\nIt ran\n\nout.\n\nLast.")
+    if not has_fingerprint:
+        edit(change, '"sentences"', '"unknown"')
+    preview = home.run("purge", *words, "--dry-run").stderr
+    assert ("stays" in preview, "cannot be separated" in preview) == (True, False)
+    home.run("purge", *words, "--yes")
+    matched = "" if "--text" in words else "It ran\n\nout.\n\n"
+    assert pages_of(home)[f"notes-{name_of(change)}.md"] == (
+        f"Ask Wombat.\n\n- call Quokka\n  - twice\n\nBelow.\n\n{matched}Last.\n"
+    )
+    assert len(found(home, "quokka")) == 1
+    assert not re.search("zeppelin|helium", traces(home.data), re.IGNORECASE)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kept"),
+    [
+        ("zeppelin leaks", "zeppelin drips", "Above.\n\nBelow.\n"),
+        ("# Zeppelin", "# My zeppelin", "Above.\n\nBelow.\n"),
+        ("Helium is dear", "Helium is cheap", "Below.\n"),
+    ],
+)
+def test_a_purge_says_when_an_edit_goes_with_it(home, llm, old, new, kept):
+    [change] = llm.run(insight("Zeppelin", ONE, text=TEXT))
+    edit(change, old, new)
+    path = Path(change["path"])
+    path.write_text(f"Above.\n\n{path.read_text()}\nBelow.")
+    assert "cannot be separated" in home.run("purge", "--session", "aaaa0001", "--yes").stderr
+    assert pages_of(home)[f"notes-{name_of(change)}.md"] == kept
+    assert not re.search("zeppelin|helium", traces(home.data), re.IGNORECASE)
+
+
+def test_own_text_outlasts_masking_and_an_earlier_purge(home, llm):
+    [change] = llm.run(insight("Zeppelin", ONE, text=f"Badge ZQ-7712 opens it. {TEXT}"))
+    edit(change, "dear.", "dear.\n\nMine.")
+    llm.configure("[redact]", r"patterns = ['ZQ-\d+']")
+    for words in (["--secrets"], ["--text", "helium"], ["--session", "aaaa0001"]):
+        home.run("purge", *words, "--yes")
+    assert pages_of(home)[f"notes-{name_of(change)}.md"] == "Mine.\n"
+
+
 def test_new_built_in_rules_reach_pages(home, llm):
     [change] = llm.run(insight("Token", ONE))
     edit(change, "the lease", KEY)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from recall.insights import listing, pages
+from recall.insights import authorship, listing
 from recall.insights.library import Library
 from recall.insights.model import SynthesisError
 from recall.insights.pages import KINDS, TITLE_WIDTH, Assignment, Facts, InsightPage
@@ -17,18 +17,21 @@ from recall.text import one_line, sanitise
 
 _MOST_INSIGHTS = 100
 _LONGEST_TEXT = 3_000
+_BROADEST_KIND = "learning"
 # What could pass for recall's own block, or have a Markdown viewer fetch or run something.
 _ACTIVE_MARKUP = re.compile(
     r"<(?=!--|(?:img|script|iframe|object|embed|link|style|svg|video|audio)\b[^<>]{0,500}=)"
     r"|!(?=\[[^\]\n]{0,500}\][(\[])",
     re.IGNORECASE,
 )
+# What moves a terminal's cursor or erases, bare or as JSON spells it. Colours are harmless.
+_REDRAWING = re.compile(r"\x1b(?:\[[\d;]*[@A-Za-df]|[78DEM])|\[\d+D\\u001[bB]|\x08|\r(?![\r\n])")
 
 _SAME_TITLE = 0.7  # the share of words by which a title passes for one that the user deleted
 
 
 class Proposal(msgspec.Struct):
-    evidence: list[str]
+    evidence: list[str] | str
     kind: str = ""
     title: str = ""
     text: str = ""
@@ -43,6 +46,12 @@ class Proposal(msgspec.Struct):
 
 def parse(answer: str, redactor: Redactor) -> list[Proposal]:
     """Models put fences, remarks and their thinking around the object; the last one counts."""
+    if _REDRAWING.search(answer, max(0, answer.find("{")), answer.rfind("}") + 1):
+        raise SynthesisError(
+            "the model's command redraws its answer for a terminal, which garbles it",
+            "Turn off its word wrap or live display; for Ollama, add --nowordwrap.",
+        )
+    answer = sanitise(answer)
     starts = [match.start() for match in re.finditer(r'\{\s*"insights"\s*:', answer)]
     try:
         if not starts or SYNTHESIS_TAG in answer:
@@ -68,12 +77,13 @@ def _cleaned(proposal: Proposal, redactor: Redactor) -> Proposal:
         plain: str = redactor.redact_value(restored(sanitise(text)))
         return _ACTIVE_MARKUP.sub(lambda mark: "&lt;" if mark[0] == "<" else "! ", plain).strip()
 
-    proposal.kind = proposal.kind.strip().lower()
+    kind = proposal.kind.strip().lower()
+    proposal.kind = kind if kind in KINDS else _BROADEST_KIND
     proposal.title = one_line(clean(proposal.title), TITLE_WIDTH)
     text = clean(proposal.text)
     proposal.text = text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
-    if not (proposal.updates or (proposal.title and proposal.text and proposal.kind in KINDS)):
-        raise ValueError(f"a new insight needs a title, a text and a kind: {', '.join(KINDS)}")
+    if not (proposal.updates or (proposal.title and proposal.text)):
+        raise ValueError("a new insight needs a title and a text")
     return proposal
 
 
@@ -87,6 +97,11 @@ class PageChange(NamedTuple):
 def merge(
     store: Store, library: Library, batch: Assignment, proposals: list[Proposal]
 ) -> list[PageChange]:
+    if proposals and not any(_cited(batch, proposal) for proposal in proposals):
+        raise SynthesisError(
+            "the model's answer cites no turn that was sent",
+            "Each `evidence` must copy ids that follow `---`. If it recurs, try another model.",
+        )
     merger = _Merger(store, library, batch)
     placed = [(proposal, merger.place(proposal)) for proposal in proposals]
     names = {name: name for name in batch.shown}
@@ -96,6 +111,18 @@ def merge(
             related = {names[name] for name in proposal.related if name in names}
             page.facts.related = sorted({*page.facts.related, *related} - {page.id})
     return merger.changes
+
+
+def _cited(batch: Assignment, proposal: Proposal) -> list[str]:
+    """Models put brackets, dates and the like around an id, or leave out its source."""
+    evidence = proposal.evidence
+    text = evidence if isinstance(evidence, str) else " ".join(evidence)
+    return [
+        full
+        for short, full in batch.citations.items()
+        for name in (short, full, short.partition(":")[2])
+        if name in text and re.search(rf"(?<![\w:-]){re.escape(name)}(?!\d)", text)
+    ]
 
 
 class _Merger:
@@ -109,12 +136,11 @@ class _Merger:
         self._shown = {page.id: page for page in library.pages if page.id in batch.shown}
 
     def place(self, proposal: Proposal) -> InsightPage | None:
-        offered = self._batch.citations
-        cited = [offered[name] for name in map(str.strip, proposal.evidence) if name in offered]
+        cited = _cited(self._batch, proposal)
         cited = [name for name in dict.fromkeys(cited) if self._latest([name]) is not None]
         earlier = self._shown.get(proposal.supersedes)
         page = self._shown.get(proposal.updates) or self._with_title(proposal.title, earlier)
-        is_whole = proposal.title and proposal.text and proposal.kind in pages.KINDS
+        is_whole = proposal.title and proposal.text
         if not cited or not (page or (is_whole and not self._was_deleted(proposal))):
             self.changes.append(PageChange("dropped", proposal.title))
             return None
@@ -128,9 +154,9 @@ class _Merger:
 
     def _add(self, proposal: Proposal, cited: list[str]) -> InsightPage:
         taken = {*self._library.ledger.made, *self._library.by_id()}
-        name = pages.digest(f"{proposal.words}{cited}")
+        name = authorship.digest(f"{proposal.words}{cited}")
         while name in taken or f"{name}.md" in self._library.others:
-            name = pages.digest(name)
+            name = authorship.digest(name)
         page = InsightPage(name, f"{name}.md", Facts(proposal.kind, cited))
         page.reword(proposal.words)
         self._library.pages.append(page)

@@ -68,6 +68,13 @@ def around_block(text: str) -> tuple[str, str]:
     return above.strip(), f"{strays}\n\n{below.strip()}".strip()
 
 
+def without_block_remains(text: str) -> str:
+    """For a page whose block has lost its marks."""
+    if not re.search(r"^(?:## Evidence$|- `.*#\d+` \d|<!-- recall-insight )", text, re.MULTILINE):
+        return text
+    return "\n".join(line for line in text.split("\n") if not (line and _OWN_LINE.match(line)))
+
+
 def with_block(above: str, lines: list[str], below: str) -> str:
     block = "\n".join([_OPENING, *lines, _CLOSING])
     return "\n\n".join(filter(None, (above, block, below))) + "\n"

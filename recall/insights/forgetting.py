@@ -3,20 +3,22 @@
 Each function works out the library as it is to be. Nothing changes until that is saved.
 """
 
+import os
 import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from recall.insights import files
+from recall.insights import authorship, files
 from recall.insights.library import Library
-from recall.insights.pages import Facts, Made
+from recall.insights.pages import Facts, InsightPage, Made
 from recall.privacy.redaction import Redactor
 from recall.store.database import Store
 from recall.store.history import insights
 from recall.store.rewrite import delete, wipe
 from recall.store.rewrite.delete import Deletion
+from recall.text import one_line, with_blank_line
 
 Matcher = Callable[[bytes], bool]
 
@@ -26,6 +28,7 @@ class Forgetting(NamedTuple):
     removed: list[str]  # titles, or the names of the user's own files
     changed: list[str]
     is_needed: bool
+    remarks: list[str]  # what becomes of the user's own text in the pages that go
 
 
 def after_purge(
@@ -53,7 +56,9 @@ def after_purge(
         )
         return _without(text, matches) if matches and is_reached else text
 
+    doomed = []
     for page in list(library.pages):
+        as_read = InsightPage(page.id, page.name, page.facts, page.words, page.notes)
         kept = list(filter(remains, page.facts.evidence))
         is_touched, heading = kept != page.facts.evidence, page.words.partition("\n")[0]
         page.facts = replace(page.facts, evidence=kept)
@@ -62,6 +67,7 @@ def after_purge(
         is_gutted = not page.words.startswith(heading) or not (page.text or page.is_edited)
         if not kept or is_gutted or files.folder(store.caller, page.name) in going:
             library.pages.remove(page)
+            doomed.append(as_read)
             library.ledger.made[page.id] = Made("", Facts(page.facts.kind, []))
     for name, made in library.deleted().items():
         is_quoted = matches and matches(made.title.encode())
@@ -77,7 +83,33 @@ def after_purge(
                 library.others[name] = files.with_block(above, [], below)
         else:
             library.others[name] = without_text(text, name)
-    return _outcome(before, library)
+    remarks = [
+        remark for page in doomed for remark in _keep_own_text(store, library, page, matches)
+    ]
+    return _outcome(before, library)._replace(remarks=remarks)
+
+
+def _keep_own_text(
+    store: Store, library: Library, page: InsightPage, matches: Matcher | None
+) -> list[str]:
+    """Moves it to a file of the user's own. Returns what the preview says of that."""
+    added, is_mixed, remarks = "", False, []
+    if page.is_edited:
+        words = files.without_block_remains(page.words)
+        added, is_mixed = authorship.users_part(words, page.facts.sentences, page.facts.written)
+    text = f"{added}\n\n{page.notes}".strip()
+    if text := _without(text, matches) if matches else text:
+        name = os.path.join(os.path.dirname(page.name), f"notes-{page.id}.md")
+        library.others[name] = f"{with_blank_line(library.others.get(name, ''))}{text}\n"
+        path = store.caller.abbreviate(files.folder(store.caller, name))
+        remarks.append(f'your own text in "{page.title}" stays, in {path}: {one_line(text, 200)}')
+    if is_mixed:
+        path = store.caller.abbreviate(files.folder(store.caller, page.name))
+        remarks.append(
+            f'your edit of "{page.title}" cannot be separated from the purged words, and goes. '
+            f"To keep any of it, first move that below the block in {path}"
+        )
+    return remarks
 
 
 def after_masking(store: Store, redactor: Redactor) -> Forgetting:
@@ -109,13 +141,19 @@ def carry_out(store: Store, forgetting: Forgetting) -> None:
 
 
 def _without(text: str, matches: Matcher) -> str:
-    """Without the paragraphs that hold it; empty if it runs across several."""
+    """Without the paragraphs that hold it, or that it runs across."""
 
     def holds(part: str) -> bool:
         return matches(part.encode(errors="replace"))
 
-    rest = "".join(part for part in re.split(r"(?<=\n\n)", text) if not holds(part))
-    return text if not holds(text) else "" if holds(rest) else rest.strip()
+    if not holds(text):
+        return text
+    parts = [part for part in re.split(r"(?<=\n\n)", text) if not holds(part)]
+    while holds("".join(parts)):
+        end = next(n for n in range(len(parts) + 1) if holds("".join(parts[:n])))
+        start = next(n for n in reversed(range(end)) if holds("".join(parts[n:end])))
+        del parts[start:end]
+    return "".join(parts).strip()
 
 
 def _outcome(before: Library, after: Library) -> Forgetting:
@@ -125,5 +163,5 @@ def _outcome(before: Library, after: Library) -> Forgetting:
     changed = [page.title for page in after.pages if page not in before.pages]
     changed += [name for name, text in after.others.items() if text != before.others.get(name)]
     return Forgetting(
-        after, removed, changed, bool(removed or changed) or before.ledger != after.ledger
+        after, removed, changed, bool(removed or changed) or before.ledger != after.ledger, []
     )

@@ -6,11 +6,11 @@ import re
 from dataclasses import dataclass
 
 import msgspec
-import xxhash
 from msgspec import Struct
 
 from recall.errors import RecallError
-from recall.insights import files
+from recall.insights import authorship, files
+from recall.insights.authorship import digest
 from recall.records import StoredSession
 from recall.store.database import Store
 from recall.store.history import exclusions
@@ -33,6 +33,7 @@ class Facts(Struct, omit_defaults=True):
     written: str = ""  # a hash of the words as recall wrote them; it reveals the user's edits
     related: list[str] = []
     superseded_by: str = ""
+    sentences: list[str] = []  # the `authorship.fingerprint` of the words as recall wrote them
 
 
 class Made(Struct):
@@ -127,8 +128,11 @@ class InsightPage:
 
     def reword(self, words: str) -> None:
         """A change by recall, which does not make the page count as edited, nor as unedited."""
-        if not (self.words and self.is_edited):
-            self.facts.written = digest(words)
+        facts = self.facts
+        if self.words and self.is_edited:
+            facts.sentences = authorship.after_cutting(facts.sentences, self.words, words)
+        else:
+            facts.written, facts.sentences = digest(words), authorship.fingerprint(words)
         self.words = words
 
     def facts_line(self, project: str | None, time: int) -> str:
@@ -136,10 +140,6 @@ class InsightPage:
         fields = {"format": files.FORMAT, "id": self.id, "project": project, "time": time}
         data = json.dumps(fields | msgspec.to_builtins(self.facts)).replace(">", "\\u003e")
         return f"<!-- recall-insight {data} -->"
-
-
-def digest(text: str) -> str:
-    return xxhash.xxh32_hexdigest(" ".join(text.split()).encode(errors="replace"))
 
 
 def parse(name: str, text: str, made: dict[str, Made]) -> InsightPage | None:
@@ -158,4 +158,7 @@ def parse(name: str, text: str, made: dict[str, Made]) -> InsightPage | None:
         facts = made[identity].facts
     if facts is None or not re.fullmatch(ID_PATTERN, identity):
         return None
-    return InsightPage(identity, name, facts, *files.around_block(text))
+    page = InsightPage(identity, name, facts, *files.around_block(text))
+    if page.words and not page.is_edited:
+        facts.sentences = authorship.fingerprint(page.words)
+    return page

@@ -80,5 +80,7 @@ def _show(args: argparse.Namespace, terminal: Terminal, plan: PurgePlan) -> None
         terminal.notice(f"this insight goes too: {title}")
     for title in plan.insights.changed:
         terminal.notice(f"this insight loses evidence or words: {title}")
+    for remark in plan.insights.remarks:
+        terminal.notice(remark)
     for keeper in plan.keepers:
         terminal.notice(f"{keeper} keeps its own events, which the fork had inherited")
