@@ -161,6 +161,9 @@ def test_claude_code_synthesizes_in_isolation(home, mock, clients, monkeypatch):
     transcripts = set(home.path.glob(".claude/projects/**/*.jsonl"))
     mock.script = an_answer
     environment = clients.environment | {"PATH": f"{clients.programs}:{os.environ['PATH']}"}
+    assert "pay_per_use" in home.run("synthesize", env=environment, status=1).stderr
+    assert mock.requests == []
+    home.write(".recall/config.toml", "[synthesis]\npay_per_use = true")
     assert "Renew the lease" in home.run("synthesize", env=environment).stdout
 
     [request] = mock.requests
@@ -176,6 +179,7 @@ def test_claude_code_synthesizes_in_isolation(home, mock, clients, monkeypatch):
 
 
 def test_the_twentieth_prompt_to_claude_code_starts_one_run(home, mock, clients):
+    home.write(".recall/config.toml", "[synthesis]\npay_per_use = true")
     home.run("setup", "--synthesis", "--yes")
     clients.environment["PATH"] = f"{clients.programs}:{os.environ['PATH']}"
     mock.script = lambda request: "Done." if request.offers_tools else an_answer(request)

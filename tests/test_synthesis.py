@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 
 import pytest
@@ -157,6 +158,100 @@ def test_a_backfill_asks_keeps_its_budget_and_resumes(home, llm):
 
 
 GOOD = insight("Second", "claude:aaaa0001#2")
+ANSWER = json.dumps({"insights": [GOOD]})
+
+
+def prints(text):
+    return f"print({text!r}, flush=True)"
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        prints("\x1b[?25l⠋\r\x1b[K" + ANSWER.replace('"title"', '\x1b[1m"title"\x1b[0m')),
+        says(GOOD | {"kind": "gotcha"}),
+        says(GOOD | {"evidence": ["--- [claude:aaaa0001#2] 2026-03-12"]}),
+        says(GOOD | {"evidence": "aaaa0001#2"}),
+        f"subprocess.Popen(['sleep', '60'])\n{prints(ANSWER)}",
+    ],
+    ids=["colours", "kind", "brackets", "no source", "child"],
+)
+def test_an_untidy_answer_is_taken(home, llm, session, program):
+    session.user("and now?").assistant("Now this.")
+    llm.configure("timeout = 20")
+    llm.will(program)
+    assert [(c["change"], c["title"]) for c in home.results("synthesize")] == [("added", "Second")]
+
+
+def test_ollama_is_told_not_to_wrap(home, llm, session):
+    ollama = llm.program.rename(llm.folder / "ollama")
+    home.write(".recall/config.toml", f"[synthesis]\ncommand = '{ollama} run qwen3'")
+    llm.run()
+    assert llm.calls[0]["words"] == ["run", "qwen3", "--nowordwrap"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_the_model_too(home, llm, session, number):
+    llm.will(
+        "(folder / 'pid').write_text(str(os.getpid()))\n"
+        f"import time; os.kill(os.getppid(), {number:d}); time.sleep(60)"
+    )
+    home.run(
+        "synthesize", status=128 + number, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)
+    )
+    with pytest.raises(ProcessLookupError):
+        os.kill(int((llm.folder / "pid").read_text()), 0)
+
+
+@pytest.mark.parametrize("name", ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"])
+@pytest.mark.parametrize("command", ["", "command = 'claude -p'"])
+def test_a_key_is_billed_only_by_choice(home, llm, session, monkeypatch, name, command):
+    llm.pose_as_claude(monkeypatch)
+    monkeypatch.setenv(name, "sesame")
+    home.write(".recall/config.toml", f"[synthesis]\n{command}")
+    llm.will(*[f"{says()} if {name!r} in os.environ else sys.exit('Not logged in')"] * 2)
+    complaint = home.run("synthesize", status=1).stderr
+    assert re.search(f"your sign-in, not {name}.*pay_per_use = true", complaint, re.S)
+    home.write(".recall/config.toml", f"[synthesis]\n{command}\npay_per_use = true")
+    notice = home.run("synthesize").stderr
+    assert (f"billed through {name}" in notice, "sesame" in notice) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("variables", "claude_settings"),
+    [
+        ({"CLAUDE_CODE_USE_BEDROCK": "1"}, {}),
+        ({"ANTHROPIC_AUTH_TOKEN": "x", "ANTHROPIC_BASE_URL": "https://gateway.invalid"}, {}),
+        ({}, {"apiKeyHelper": "echo x"}),
+        ({}, {"env": {"ANTHROPIC_API_KEY": "x"}}),
+    ],
+)
+def test_what_cannot_be_withheld_stops_the_run(
+    home, llm, session, monkeypatch, variables, claude_settings
+):
+    llm.pose_as_claude(monkeypatch)
+    home.write(".claude/settings.json", json.dumps(claude_settings))
+    for words in ([], ["--automatic"]):
+        done = home.run("synthesize", *words, status=1, env=os.environ | variables)
+        assert "pay_per_use = true" in done.stderr
+    assert llm.calls == []
+
+
+@pytest.mark.parametrize(
+    ("said", "cause"),
+    [
+        ("error: unknown option '--safe-mode'", "claude update"),
+        ("Credit balance is too low", "no credit"),
+        ("API Error: Request rejected (429)", "usage limit"),
+        ("There's an issue with the selected model (x).", "another `model`"),
+        ("Something new", "status 1 (Something new)"),
+    ],
+)
+def test_a_failure_of_claude_names_its_cause(home, llm, session, monkeypatch, said, cause):
+    llm.pose_as_claude(monkeypatch)
+    llm.will(f"sys.exit({said!r})")
+    complaint = home.run("synthesize", status=1).stderr.splitlines()[-1]
+    assert (cause in complaint, "sign-in" in complaint) == (True, False)
 
 
 @pytest.mark.parametrize(
@@ -169,6 +264,10 @@ GOOD = insight("Second", "claude:aaaa0001#2")
         ("print('Sure! Here you are.')", "", "malformed"),
         ("print(request)", "", "malformed"),
         (says(GOOD, {"title": "half"}), "", "malformed"),
+        (says(GOOD | {"evidence": ["turn 2", "claude:aaaa0001#22"]}), "", "cites no turn"),
+        (prints(ANSWER.replace("Second", "Sec\x1b[3D\x1b[K\nSecond")), "", "--nowordwrap"),
+        (prints(ANSWER.replace("Second", "Sex\bcond")), "", "redraws"),
+        ("sys.exit('loading ' * 200 + 'no such model')", "", "no such model)"),
     ],
 )
 def test_a_failure_changes_nothing_and_is_retried(home, llm, session, program, setting, message):
@@ -332,11 +431,12 @@ def test_set_up_adds_and_removes_only_its_own(home, own):
     assert "/synthesize" in text
     assert "Already" in home.run("setup", "--synthesis", "--yes").stdout
     home.run("setup", "--synthesis", "--remove", "--yes")
-    assert (instructions.read_bytes().decode() if own else instructions.exists()) == (own or False)
+    assert instructions.read_bytes().decode() == own
     assert (hooks.read_text(), os.listdir(home.config)) == (plain, [])
 
 
 def test_removing_claude_code_turns_synthesis_off_and_half_a_block_is_left_alone(home):
+    home.write(".recall/synthesis.on", "")
     home.run("setup", "--synthesis", "--yes")
     instructions = home.write(".claude/CLAUDE.md", "<!-- recall:begin -->\nmine\n")
     assert "not one pair" in home.run("setup", "--remove", "--yes", status=1).stderr

@@ -2,27 +2,45 @@
 
 import json
 import os
+import re
 import select
 import shlex
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import suppress
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from recall import settings
 from recall.caller import Caller
 from recall.errors import RecallError
 from recall.filters import source_name
-from recall.insights import prompt
+from recall.insights import billing, prompt
 from recall.insights.trigger import INSIDE_A_RUN
 from recall.privacy.redaction import Redactor
-from recall.text import one_line
+from recall.text import one_line, sanitise
 
 LONGEST_ANSWER = 1 << 20
 # No tools, hooks, MCP servers or CLAUDE.md, and no transcript. The user's sign-in still works.
 _ISOLATION = ("--safe-mode", "--tools", "", "--no-session-persistence", "--output-format", "json")
+
+# By what Claude Code says: the cause, and the fix. The first that fits counts.
+_FAILURES = {
+    r"unknown option": ("is too old", "Run `claude update`: 2.1.169 or later is needed."),
+    r"credit|billing": ("has no credit left", "Add some to the account that it uses."),
+    r"too long": ("got too much text", "Lower `batch_tokens` under [synthesis]."),
+    r"\b429\b|\blimit\b": ("has reached a usage limit", "Try again when that resets."),
+    r"log(?:ged)? ?in|authenticat|api key": (
+        "is not signed in",
+        "Run `claude` and check its sign-in.",
+    ),
+    r"selected model": ("cannot use the model", "Set another `model` under [synthesis]."),
+    r"connect|timed out": ("cannot reach its service", "Check the network and any proxy."),
+    r"overloaded|error: 5\d\d": ("met a fault in its service", "Try again later."),
+}
+_LINGER = 1.0  # seconds for which output may go on after the command has ended
 
 _LEAST = {"timeout": 1, "daily_runs": 0, "session_tokens": 200, "batch_tokens": 1_000}
 
@@ -35,6 +53,7 @@ class Config(NamedTuple):
     daily_runs: int = 5
     session_tokens: int = 6_000
     batch_tokens: int = 32_000
+    pay_per_use: bool = False  # whether Claude Code may bill a key or a cloud provider
 
 
 def load_config(caller: Caller) -> Config:
@@ -49,7 +68,7 @@ def load_config(caller: Caller) -> Config:
         raise _mistake(
             caller, f"[synthesis] is a table that takes only {', '.join(Config._fields)}"
         )
-    plain = ("model", *_LEAST)
+    plain = ("model", "pay_per_use", *_LEAST)
     config = Config(
         **{n: settings.get(caller, f"synthesis.{n}", getattr(Config(), n)) for n in plain}
     )
@@ -96,20 +115,60 @@ def describe(config: Config) -> str:
     return shlex.join(config.command or ("claude", "-p", "--model", config.model))
 
 
+def credential(caller: Caller, config: Config) -> billing.Credential:
+    if _is_claude(config):
+        return billing.of_claude(caller, config.pay_per_use)
+    return billing.of_other_command(caller)
+
+
+def _is_claude(config: Config) -> bool:
+    words = config.command
+    is_printing = "-p" in words or "--print" in words
+    return not words or (is_printing and "claude" in map(os.path.basename, words))
+
+
 def ask(caller: Caller, config: Config, quotation: str) -> str:
+    _, withheld, unapproved = credential(caller, config)
+    approval = f"set `pay_per_use = true` under [synthesis] in {settings.file_of(caller)}."
+    if unapproved:
+        raise SynthesisError(
+            f"nothing was sent, since Claude Code would bill {unapproved}",
+            f"To allow that, {approval}",
+        )
     request = prompt.request(quotation, with_instructions=bool(config.command))
-    command = [caller.expand_home(word) for word in config.command] or [
+    command = _command(caller, config)
+    environment = {n: value for n, value in caller.environment.items() if n not in withheld}
+    status, answer, complaint = _run(caller, command, environment, request, config.timeout)
+    reply = _claude_result(answer)
+    answer = str(reply.get("result") or reply.get("errors") or "") if reply else answer
+    if not (status or reply.get("is_error")):
+        return answer
+    said = Redactor(caller).redact_value(sanitise(answer if reply else complaint or answer))
+    # The reason comes last, after any progress display.
+    detail = " ".join(said.split())[-290:]
+    cause, fix = _explain(status, detail if _is_claude(config) else "")
+    if withheld and "sign-in" in fix:
+        fix += f" Or, to bill {' and '.join(withheld)}, {approval}"
+    raise SynthesisError(f"`{command[0]}` {cause}", fix, detail)
+
+
+def _command(caller: Caller, config: Config) -> list[str]:
+    words = [caller.expand_home(word) for word in config.command] or [
         *("claude", "-p", "--model", config.model, *_ISOLATION),
         *("--system-prompt", prompt.INSTRUCTIONS),
     ]
-    status, answer, complaint = _run(caller, command, request, config.timeout)
-    reply = _claude_result(answer)
-    answer = str(reply.get("result", "")) if reply else answer
-    if status or reply.get("is_error"):
-        fix = "Check that it runs." if config.command else "Run `claude` and check its sign-in."
-        detail = Redactor(caller).redact_value(answer if reply else complaint or answer)
-        raise SynthesisError(f"`{command[0]}` failed with status {status}", fix, detail[-2_000:])
-    return answer
+    # Ollama wraps lines even into a pipe, and repeats parts of words as it does.
+    if [os.path.basename(words[0]), *words[1:2]] == ["ollama", "run"]:
+        words += [] if "--nowordwrap" in words else ["--nowordwrap"]
+    return words
+
+
+def _explain(status: int, claude_said: str) -> tuple[str, str]:
+    for pattern, explanation in _FAILURES.items():
+        if re.search(pattern, claude_said, re.IGNORECASE):
+            return explanation
+    cause = f"was ended by signal {-status}" if status < 0 else f"failed with status {status}"
+    return cause if status else "reported an error", "Check that it runs by itself."
 
 
 def _claude_result(output: str) -> dict[str, object]:
@@ -122,7 +181,9 @@ def _claude_result(output: str) -> dict[str, object]:
     return last if isinstance(last, dict) and last.get("type") == "result" else {}
 
 
-def _run(caller: Caller, command: list[str], request: str, seconds: int) -> tuple[int, str, str]:
+def _run(
+    caller: Caller, command: list[str], environment: dict[str, str], request: str, seconds: int
+) -> tuple[int, str, str]:
     """It runs in an empty folder, so that it picks up no project's files or settings."""
     if "/" in command[0]:
         command = [os.path.join(caller.config_path(), command[0]), *command[1:]]
@@ -140,7 +201,7 @@ def _run(caller: Caller, command: list[str], request: str, seconds: int) -> tupl
                 stdout=subprocess.PIPE,
                 stderr=complaints,
                 cwd=folder,
-                env=caller.environment | {INSIDE_A_RUN: "1"},
+                env=environment | {INSIDE_A_RUN: "1"},
                 start_new_session=True,
             )
         except OSError as error:
@@ -150,9 +211,8 @@ def _run(caller: Caller, command: list[str], request: str, seconds: int) -> tupl
             ) from error
         with process:
             try:
-                assert process.stdout
                 deadline = time.monotonic() + seconds
-                answer = _read_until(process.stdout, deadline)
+                answer = _read_until(process, deadline)
                 status = process.wait(max(0, deadline - time.monotonic()))
             except (TimeoutError, subprocess.TimeoutExpired) as error:
                 raise SynthesisError(
@@ -160,19 +220,31 @@ def _run(caller: Caller, command: list[str], request: str, seconds: int) -> tupl
                     "Raise `timeout` or lower `batch_tokens` under [synthesis].",
                 ) from error
             finally:
-                if process.returncode is None:
-                    with suppress(ProcessLookupError, PermissionError):
-                        os.killpg(process.pid, signal.SIGKILL)
+                if sys.exception():
+                    _kill_group(process)
         complaints.seek(max(0, complaints.seek(0, os.SEEK_END) - 2_000))
         return status, answer.decode(errors="replace"), complaints.read().decode(errors="replace")
 
 
-def _read_until(stream: IO[bytes], deadline: float) -> bytes:
-    data = bytearray()
+def _read_until(process: "subprocess.Popen[bytes]", deadline: float) -> bytes:
+    """Up to the end of the output, or of the command: a child of it may hold the pipe open."""
+    assert process.stdout
+    data, has_ended = bytearray(), False
     while len(data) <= LONGEST_ANSWER:
-        if not select.select([stream], [], [], max(0, deadline - time.monotonic()))[0]:
+        if not has_ended and process.poll() is not None and (data or process.returncode):
+            has_ended, deadline = True, time.monotonic() + _LINGER
+        if time.monotonic() > deadline:
+            _kill_group(process)
+            if has_ended:
+                return bytes(data)
             raise TimeoutError
-        if not (chunk := os.read(stream.fileno(), 1 << 16)):
-            return bytes(data)
-        data += chunk
+        if select.select([process.stdout], [], [], 0.1)[0]:
+            if not (chunk := os.read(process.stdout.fileno(), 1 << 16)):
+                return bytes(data)
+            data += chunk
     raise SynthesisError("the model's answer is over 1 MB", "Try another model.")
+
+
+def _kill_group(process: "subprocess.Popen[bytes]") -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)

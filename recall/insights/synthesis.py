@@ -186,7 +186,8 @@ def run_automatically(store: Store, config: Config) -> None:
         record.automatic_runs = [*recent, times.now()] if chosen.batches else recent
         record.save(store)
     changes = list(carry_out(store, chosen))
-    return log.note(store.caller, f"automatic synthesis done: {len(changes)} changes")
+    used = model.credential(store.caller, config).clause
+    return log.note(store.caller, f"automatic synthesis done: {len(changes)} changes{used}")
 
 
 def note_failure(caller: Caller, cause: str) -> None:

@@ -1,9 +1,11 @@
 import argparse
+import signal
 import sys
 from collections import Counter
 from collections.abc import Iterable
 
 from recall.api.reading import Recall
+from recall.caller import Caller
 from recall.cli import options, output
 from recall.cli.terminal import Terminal
 from recall.errors import UsageError
@@ -33,7 +35,7 @@ def synthesize_arguments(parser: options.Parser) -> None:
 
 def run_synthesize(history: Recall, args: argparse.Namespace, terminal: Terminal) -> None:
     def announce(plan: SynthesisPlan) -> None:
-        terminal.notice(_size(plan, args.backfill))
+        terminal.notice(_size(terminal.caller, plan, args.backfill))
         if args.backfill and plan.batches:
             terminal.confirm("Send it?", args.yes)
 
@@ -43,6 +45,10 @@ def run_synthesize(history: Recall, args: argparse.Namespace, terminal: Terminal
         raise UsageError("--dry-run goes with a plain run, or with --backfill.")
     if args.answer is not None and args.apply is None:
         raise UsageError("--answer goes with --apply BATCH.")
+    # The model has a process group of its own, which is ended on the way out.
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
     insights, filters = history.insights, options.filters_from(args)
     if args.automatic:
         insights.synthesize_automatically()
@@ -63,7 +69,7 @@ def run_synthesize(history: Recall, args: argparse.Namespace, terminal: Terminal
         _report(args, terminal, insights.synthesize(announce, backfill=args.backfill, **filters))
 
 
-def _size(plan: SynthesisPlan, is_backfill: bool) -> str:
+def _size(caller: Caller, plan: SynthesisPlan, is_backfill: bool) -> str:
     sources = ", ".join(plan.config.sources)
     if not plan.batches:
         older = "" if is_backfill else " Older turns take --backfill."
@@ -72,7 +78,8 @@ def _size(plan: SynthesisPlan, is_backfill: bool) -> str:
     left = f". {plural(plan.turns_left, 'turn')} left for the next run" if plan.turns_left else ""
     return (
         f"{plural(turns, 'turn')} in {plural(len(plan.excerpts), 'session')} of {sources}, for "
-        f"`{model.describe(plan.config)}`: {plural(len(plan.batches), 'call')} and up to about "
+        f"`{model.describe(plan.config)}`{model.credential(caller, plan.config).clause}: "
+        f"{plural(len(plan.batches), 'call')} and up to about "
         f"{plan.most_tokens:,} tokens, with at most {plan.config.session_tokens:,} a session{left}"
     )
 
@@ -102,7 +109,7 @@ def _preview(
         totals = {"calls": len(plan.batches), "tokens": plan.most_tokens}
         beside = {"command": model.describe(plan.config), **totals}
         output.print_list(args, terminal, plan.excerpts, "", as_text, as_row=as_row, beside=beside)
-    terminal.notice(f"nothing was sent; {_size(plan, args.backfill)}")
+    terminal.notice(f"nothing was sent; {_size(terminal.caller, plan, args.backfill)}")
 
 
 def _print_material(handed: tuple[str, str, int] | None) -> None:
