@@ -25,10 +25,13 @@ def replacing(path: str) -> Iterator[str]:
 
 
 def write(path: str, data: bytes, mode: int | None = None) -> None:
-    """Without `mode`, a file keeps its permissions and a new one is private."""
+    """Without `mode`, a file keeps its permissions and a new one is private. Its owner stays."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
     if mode is None:
         mode = os.stat(path).st_mode & 0o7777 if os.path.exists(path) else 0o600
     with replacing(path) as draft, open(draft, "wb") as file:
         file.write(data)
+        with suppress(OSError):  # it is new, or only root could
+            old = os.stat(path)
+            os.fchown(file.fileno(), old.st_uid, old.st_gid)
         os.fchmod(file.fileno(), mode)

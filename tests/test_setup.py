@@ -1,6 +1,8 @@
 import json
 import os
+import shutil
 import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -96,8 +98,9 @@ def test_the_users_settings_and_comments_are_kept(home, keeps_backups):
     assert "\n" not in files_of(home)[".gemini/settings.json"].replace("\r\n", "")
     assert len(parsed(home, ".claude/settings.json")["hooks"]["SessionEnd"]) == 2
 
-    expected = {name: text for name, text in SETTINGS.items() if text}
+    expected = dict(SETTINGS)
     if not keeps_backups:
+        del expected[".cursor/mcp.json"]
         for backup in home.path.rglob("*.recall-backup"):
             backup.unlink()
         expected[".claude.json"] = expected[".claude.json"].replace(' "mcpServers": {},', "")
@@ -123,6 +126,83 @@ def test_what_the_user_adds_later_survives(home):
     home.run("setup", "--remove", "--yes")
     assert codex.read_text().strip() == "# later\n[tui]"
     assert files_of(home)[".claude/settings.json"] == SETTINGS[".claude/settings.json"]
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "npx -y @someone/recall",
+        "ssh devbox recall",
+        f"ssh devbox {RECALL}",
+        "docker run -i acme/recall",
+        "/opt/elsewhere/bin/recall",
+        "{home}/bin/recall",
+        "recall",
+        "python3 -m recall",
+    ],
+)
+def test_another_program_named_recall_is_left_alone(home, monkeypatch, start):
+    home.write("bin/recall", "#!/bin/sh\necho flashcards").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{home.path}/bin:{os.environ['PATH']}")
+    start = start.format(home=home.path)
+    command, *words = start.split()
+    entry = {"command": command, "args": [*words, "mcp"]}
+    hook = {"hooks": [{"type": "command", "command": f"{start} hook"}]}
+    home.write(".claude.json", json.dumps({"mcpServers": {"recall": entry}}))
+    home.write(".claude/settings.json", json.dumps({"hooks": {"SessionEnd": [hook]}}))
+    before = files_of(home)
+    assert "something else" in home.run("setup", "claude", "--yes", status=1).stderr
+    assert parsed(home, ".claude/settings.json")["hooks"]["SessionEnd"][0] == hook
+    home.run("setup", "--remove", "--yes")
+    assert files_of(home) == before
+
+
+@pytest.mark.parametrize("is_gone", [True, False])
+def test_its_own_entries_are_known_after_a_move(home, tmp_path, is_gone):
+    shutil.copy(RECALL, old := tmp_path / "recall")
+    subprocess.run([old, "setup", "claude", "codex", "cursor", "pi", "--yes"], check=True)
+    if is_gone:
+        old.unlink()
+    for agent in ("claude", "codex"):  # which rewrites the skills
+        home.run("setup", agent, "--yes")
+    assert parsed(home, ".codex/config.toml")["mcp_servers"]["recall"] == ENTRY | PASSED
+    assert str(old) not in files_of(home)[".claude/settings.json"]
+    shown = home.run("setup", "--remove", "--yes").stdout
+    assert f"~/.cursor/mcp.json: remove the MCP server, `{old} mcp`" in shown
+    assert "recall" not in str(files_of(home))
+
+
+def test_an_entry_made_through_python_is_its_own(home):
+    subprocess.run([sys.executable, "-m", "recall", "setup", "claude", "--yes"], check=True)
+    assert "-m recall hook`" in home.run("setup", "--remove", "--yes").stdout
+    assert "recall" not in str(files_of(home))
+
+
+def test_the_first_backup_is_never_replaced(home):
+    path = home.write(".cursor/mcp.json", '{"first": 1}')
+    home.run("setup", "--yes")
+    path.write_text(later := path.read_text().replace("first", "second"))
+    home.run("setup", "--remove", "--yes")
+    backups = [backup.read_text() for backup in path.parent.glob("*.recall-backup")]
+    assert sorted(backups) == ['{"first": 1}', later]
+    assert path.read_text() == '{"second": 1}'
+
+
+def test_hard_links_are_kept(home):
+    path = home.write(".cursor/mcp.json", "{ }")
+    os.link(path, twin := home.path / "twin")
+    home.run("setup", "--yes")
+    assert "mcpServers" in twin.read_text()
+    home.run("setup", "--remove", "--yes")
+    assert (twin.samefile(path), twin.read_text()) == (True, "{ }")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
+def test_root_leaves_everything_to_the_owner(home):
+    for path in (home.path, home.write(".claude.json", "{}")):
+        os.chown(path, 1234, 4321)
+    home.run("setup", "claude", "--yes")
+    assert {(p.stat().st_uid, p.stat().st_gid) for p in home.path.rglob("*")} == {(1234, 4321)}
 
 
 def test_links_and_modes_are_kept(home):

@@ -4,6 +4,8 @@ import os
 import sys
 from typing import NamedTuple
 
+from recall.agents import ownership
+from recall.agents.ownership import Ownership
 from recall.agents.parts import Copy, Hook, Part, Pointer, Server, Switch
 from recall.caller import Caller
 from recall.errors import UsageError
@@ -11,6 +13,7 @@ from recall.insights.trigger import EVERY, switch_path
 
 _SKILL = "skills/recall-past-sessions/SKILL.md"
 _COMMANDS = "packaging/claude-plugin/commands"
+_SHARED, _WINDSURF = "~/.agents", "~/.codeium/windsurf"
 
 NAMES = ("claude", "codex", "cursor", "opencode", "pi", "gemini", "cline", "windsurf")
 _ALIASES = {"claude-code": "claude", "gemini-cli": "gemini", "cursor-agent": "cursor"}
@@ -35,43 +38,42 @@ def all_agents(caller: Caller) -> list[Agent]:
     opencode = os.path.join(_folder(caller, "XDG_CONFIG_HOME", "~/.config"), "opencode")
     pi = _folder(caller, "PI_CODING_AGENT_DIR", "~/.pi/agent")
     gemini = os.path.join(_folder(caller, "GEMINI_CLI_HOME", "~"), ".gemini")
-    windsurf = caller.absolute("~/.codeium/windsurf")
-    shared_skill = _skill(caller, caller.absolute("~/.agents"))
+    windsurf = caller.absolute(_WINDSURF)
+    shared_skill = _skill(caller, caller.absolute(_SHARED))
+    own = _ownership(caller)
 
     def agent(name: str, title: str, signs: list[str], *servers: Server) -> Agent:
         return Agent(name, title, signs, [*servers, shared_skill])
 
     return [
-        Agent("claude", "Claude Code", [claude, "claude"], _claude_parts(caller, claude)),
+        Agent("claude", "Claude Code", [claude, "claude"], _claude_parts(own, claude)),
         agent(
             "codex",
             "Codex",
             [codex, "codex"],
-            Server(caller, f"{codex}/config.toml", "mcp_servers"),
+            Server(own, f"{codex}/config.toml", "mcp_servers"),
         ),
         agent(
             "cursor",
             "Cursor",
             [cursor, "cursor", "cursor-agent"],
-            Server(caller, f"{cursor}/mcp.json"),
+            Server(own, f"{cursor}/mcp.json"),
         ),
-        agent("opencode", "OpenCode", [opencode, "opencode"], *_opencode_servers(caller, opencode)),
+        agent("opencode", "OpenCode", [opencode, "opencode"], *_opencode_servers(own, opencode)),
         # Without this, pi offers the tools only to scripts.
         agent(
             "pi",
             "pi",
             [pi, "pi"],
-            Server(caller, f"{pi}/mcp.json", defaults=(("exposure", "direct"),)),
+            Server(own, f"{pi}/mcp.json", defaults=(("exposure", "direct"),)),
         ),
-        agent(
-            "gemini", "Gemini CLI", [gemini, "gemini"], Server(caller, f"{gemini}/settings.json")
-        ),
-        agent("cline", "Cline", [], *_cline_servers(caller)),
+        agent("gemini", "Gemini CLI", [gemini, "gemini"], Server(own, f"{gemini}/settings.json")),
+        agent("cline", "Cline", [], *_cline_servers(own)),
         Agent(
             "windsurf",
             "Windsurf",
             [],
-            [Server(caller, f"{windsurf}/mcp_config.json"), _skill(caller, windsurf)],
+            [Server(own, f"{windsurf}/mcp_config.json"), _skill(caller, windsurf)],
         ),
     ]
 
@@ -91,7 +93,7 @@ def with_synthesis(caller: Caller, agents: list[Agent], *, alone: bool = False) 
     """The same agents, with the parts that spend the user's tokens added to Claude Code's."""
     folder = _folder(caller, "CLAUDE_CONFIG_DIR", "~/.claude")
     parts: list[Part] = [
-        Hook(caller, f"{folder}/settings.json", "UserPromptSubmit"),
+        Hook(_ownership(caller), f"{folder}/settings.json", "UserPromptSubmit"),
         Pointer(caller, f"{folder}/CLAUDE.md"),
         Switch(
             switch_path(caller), f"automatic runs of `recall synthesize`, every {EVERY} prompts"
@@ -109,18 +111,24 @@ def _folder(caller: Caller, variable: str, default: str) -> str:
     return caller.absolute(caller.environment.get(variable) or default)
 
 
+def _ownership(caller: Caller) -> Ownership:
+    folders = [_folder(caller, "CLAUDE_CONFIG_DIR", "~/.claude"), _SHARED, _WINDSURF]
+    return ownership.from_skills(caller, [caller.absolute(f"{each}/{_SKILL}") for each in folders])
+
+
 def _skill(caller: Caller, folder: str) -> Copy:
     return Copy(caller, f"{folder}/{_SKILL}", _SKILL, "the skill that teaches the command line")
 
 
-def _claude_parts(caller: Caller, folder: str) -> list[Part]:
+def _claude_parts(own: Ownership, folder: str) -> list[Part]:
+    caller = own.caller
     return [
         Server(
-            caller,
+            own,
             f"{_folder(caller, 'CLAUDE_CONFIG_DIR', '~')}/.claude.json",
             defaults=(("type", "stdio"),),
         ),
-        Hook(caller, f"{folder}/settings.json", "SessionEnd"),
+        Hook(own, f"{folder}/settings.json", "SessionEnd"),
         _skill(caller, folder),
         *(
             Copy(
@@ -134,13 +142,14 @@ def _claude_parts(caller: Caller, folder: str) -> list[Part]:
     ]
 
 
-def _opencode_servers(caller: Caller, folder: str) -> list[Server]:
+def _opencode_servers(own: Ownership, folder: str) -> list[Server]:
     paths = _existing(f"{folder}/opencode.json", f"{folder}/opencode.jsonc")
-    return [Server(caller, path, "mcp", (("type", "local"),), is_one_list=True) for path in paths]
+    return [Server(own, path, "mcp", (("type", "local"),), is_one_list=True) for path in paths]
 
 
-def _cline_servers(caller: Caller) -> list[Server]:
+def _cline_servers(own: Ownership) -> list[Server]:
     """Cline's own folder, and those of its older editor extension."""
+    caller = own.caller
     editors = _folder(caller, "XDG_CONFIG_HOME", "~/.config")
     if sys.platform == "darwin":
         editors = caller.absolute("~/Library/Application Support")
@@ -149,7 +158,7 @@ def _cline_servers(caller: Caller) -> list[Server]:
         for editor in ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
     ]
     folders = _existing(f"{_folder(caller, 'CLINE_DIR', '~/.cline')}/data", *extensions)
-    return [Server(caller, f"{folder}/settings/cline_mcp_settings.json") for folder in folders]
+    return [Server(own, f"{folder}/settings/cline_mcp_settings.json") for folder in folders]
 
 
 def _existing(*paths: str) -> list[str]:

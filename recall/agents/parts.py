@@ -3,9 +3,11 @@
 import os
 import re
 import shlex
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
 from recall.agents.documents import KeyPath, SettingsFile, open_document
+from recall.agents.ownership import PASSED_VARIABLES, Ownership, programs_in
 from recall.caller import Caller
 from recall.paths import bundled_path
 from recall.processes import launcher_command
@@ -33,8 +35,8 @@ class Part(Protocol):
 
 def passed_variables(caller: Caller) -> dict[str, str]:
     """recall's own settings, which agents would not hand on."""
-    names = ("RECALL_HOME", "RECALL_MODEL", "RECALL_BACKGROUND", "RECALL_CACHE")
-    variables = {name: caller.environment[name] for name in names if caller.environment.get(name)}
+    given = caller.environment
+    variables = {name: given[name] for name in PASSED_VARIABLES if given.get(name)}
     if "RECALL_CACHE" in variables:
         variables["RECALL_CACHE"] = caller.absolute(variables["RECALL_CACHE"])
     if "RECALL_MODEL" in variables and os.path.isdir(caller.absolute(variables["RECALL_MODEL"])):
@@ -47,19 +49,10 @@ def shell_command(caller: Caller, *arguments: str) -> str:
     return " ".join([*settings, shlex.join(launcher_command(*arguments))])
 
 
-def _arguments_after(words: list[Any], command: str) -> list[Any] | None:
-    """What follows `recall COMMAND` in these words; None if they run something else."""
-    programs = ("recall", os.path.basename(launcher_command()[-1]))
-    for at in range(1, len(words)):
-        if words[at] == command and os.path.basename(str(words[at - 1])) in programs:
-            return words[at + 1 :]
-    return None
-
-
 class Server(NamedTuple):
     """The MCP server's entry. What the user has added to it stays."""
 
-    caller: Caller
+    own: Ownership
     path: str
     table: str = "mcpServers"
     defaults: tuple[tuple[str, str], ...] = ()
@@ -67,7 +60,11 @@ class Server(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"the MCP server, `{shell_command(self.caller, 'mcp')}`"
+        return f"the MCP server, `{shell_command(self.own.caller, 'mcp')}`"
+
+    def label_in(self, text: str) -> str:
+        words = self._words(open_document(self.path, text))
+        return f"the MCP server, `{shlex.join(map(str, words))}`"
 
     def added_to(self, text: str) -> str:
         document = open_document(self.path, text)
@@ -76,14 +73,15 @@ class Server(NamedTuple):
         extra = self._extra_arguments(document) if old else []
         if extra is None:
             raise ValueError(
-                f"it already has a server named {SERVER_NAME} that runs something else"
+                f"it already has a server named {SERVER_NAME} that runs something else, "
+                "which only you can rename or delete"
             )
         words = launcher_command("mcp", *extra)
         new: dict[str, Any] = {key: value for key, value in self.defaults if key not in old}
         new |= {"command": words} if self.is_one_list else {"command": words[0], "args": words[1:]}
         _update(document, place, new)
         environment = (*place, "environment" if self.is_one_list else "env")
-        _update(document, environment, passed_variables(self.caller))
+        _update(document, environment, passed_variables(self.own.caller))
         return document.text
 
     def removed_from(self, text: str) -> str:
@@ -94,9 +92,12 @@ class Server(NamedTuple):
         return document.text
 
     def _extra_arguments(self, document: SettingsFile) -> list[Any] | None:
+        return self.own.arguments_after(self._words(document), "mcp")
+
+    def _words(self, document: SettingsFile) -> list[Any]:
         command = document.get((self.table, SERVER_NAME), {}).get("command")
         words = command if isinstance(command, list) else [command]
-        return _arguments_after(words + document.get((self.table, SERVER_NAME, "args"), []), "mcp")
+        return words + document.get((self.table, SERVER_NAME, "args"), [])
 
 
 def _update(document: SettingsFile, place: KeyPath, values: dict[str, Any]) -> None:
@@ -112,18 +113,23 @@ def _update(document: SettingsFile, place: KeyPath, values: dict[str, Any]) -> N
 class Hook(NamedTuple):
     """`recall hook`, run by Claude Code at one event."""
 
-    caller: Caller
+    own: Ownership
     path: str
     event: str
 
     @property
     def label(self) -> str:
-        return f"the {self.event} hook, `{shell_command(self.caller, 'hook')}`"
+        return f"the {self.event} hook, `{shell_command(self.own.caller, 'hook')}`"
+
+    def label_in(self, text: str) -> str:
+        document = open_document(self.path, text)
+        commands = [f"`{document.get(place, {})['command']}`" for place in self._find(document)]
+        return f"the {self.event} hook, {' and '.join(commands)}"
 
     def added_to(self, text: str) -> str:
         document = open_document(self.path, text)
-        command = shell_command(self.caller, "hook")
-        if place := self._find(document):
+        command = shell_command(self.own.caller, "hook")
+        if place := next(self._find(document), None):
             if document.get(place, {})["command"] != command:
                 document.put((*place, "command"), command)
         else:
@@ -134,30 +140,18 @@ class Hook(NamedTuple):
 
     def removed_from(self, text: str) -> str:
         document = open_document(self.path, text)
-        while place := self._find(document):
+        while place := next(self._find(document), None):
             is_alone = len(document.get(place[:-1], [])) == 1
             document.delete(place[:-2] if is_alone else place)
             text = document.text
         return text
 
-    def _find(self, document: SettingsFile) -> KeyPath | None:
+    def _find(self, document: SettingsFile) -> Iterator[KeyPath]:
         for number in range(len(document.get(("hooks", self.event), []))):
             hooks = ("hooks", self.event, number, "hooks")
             for index, hook in enumerate(document.get(hooks, [])):
-                if isinstance(hook, dict) and _is_own_hook(str(hook.get("command"))):
-                    return (*hooks, index)
-        return None
-
-
-def _is_own_hook(command: str) -> bool:
-    """Whether it runs `recall hook` and nothing else."""
-    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        words = list(lexer)
-    except ValueError:
-        return False
-    return _arguments_after(words, "hook") == [] and {";", "&&", "||", "|", "&"}.isdisjoint(words)
+                if isinstance(hook, dict) and self.own.is_hook(str(hook.get("command"))):
+                    yield (*hooks, index)
 
 
 class Copy(NamedTuple):
@@ -178,7 +172,10 @@ class Copy(NamedTuple):
         # A command's permissions must fit recall as it is spelled on this machine, too.
         if re.fullmatch(r"[\w =/.-]+", spelled := shell_command(self.caller)):
             content = re.sub(r"Bash\(recall( [^)]+\))", rf"\g<0>, Bash({spelled}\1", content)
-        return f"{content}\nOn this machine, `recall` is `{spelled}`.\n\n{_MARK} -->\n"
+        # Other agents' entries may still name these.
+        earlier = sorted(programs_in(text) - {launcher_command()[0]})
+        record = "".join(f"\nIt was once `{shlex.quote(program)}`.\n" for program in earlier)
+        return f"{content}\nOn this machine, `recall` is `{spelled}`.\n\n{_MARK}{record} -->\n"
 
     def removed_from(self, text: str) -> str:
         return "" if _MARK in text else text

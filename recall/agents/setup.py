@@ -8,12 +8,14 @@ from typing import NamedTuple
 from recall import atomic
 from recall.agents import known
 from recall.agents.known import Agent
-from recall.agents.parts import Part
+from recall.agents.parts import Hook, Part, Server, Switch
 from recall.caller import Caller
 from recall.errors import RecallError, UsageError
 from recall.insights import trigger
 
 BACKUP_SUFFIX = ".recall-backup"
+# The first holds the file as set-up found it, for good. The second, as the last change found it.
+_BACKUPS = (BACKUP_SUFFIX, f".previous{BACKUP_SUFFIX}")
 _BOM = "\ufeff"
 _LARGEST_FILE = 64 << 20
 
@@ -22,6 +24,7 @@ class SetupStep(NamedTuple):
     agent: Agent
     part: Part
     is_removal: bool
+    label: str
 
 
 class SetupPlan(NamedTuple):
@@ -55,7 +58,10 @@ def plan(caller: Caller, agents: list[Agent], *, remove: bool) -> SetupPlan:
             try:
                 before, after = _texts(caller, part, remove)
                 if before != after:
-                    changes.append(SetupStep(agent, part, remove))
+                    label = part.label
+                    if remove and isinstance(part, Server | Hook):
+                        label = part.label_in(before.removeprefix(_BOM))
+                    changes.append(SetupStep(agent, part, remove, label))
             except RecallError as error:
                 problems.append(str(error))
     return SetupPlan(agents, changes, problems)
@@ -65,12 +71,15 @@ def apply(caller: Caller, change: SetupStep) -> None:
     """Reads the file afresh: its agent may have written it while the user was deciding."""
     path = change.part.path
     before, after = _texts(caller, change.part, change.is_removal)
+    if before == after:
+        return
     try:
+        is_switch = isinstance(change.part, Switch)
         is_only_ours = not after and change.part.added_to("") == before
-        if before and not is_only_ours:
-            atomic.write(path + BACKUP_SUFFIX, before.encode())
-        if after or os.path.islink(path):
-            atomic.write(os.path.realpath(path), after.encode())
+        if os.path.exists(path) and not (is_only_ours or is_switch):
+            _back_up(path, before)
+        if after or (not is_switch and (os.path.islink(path) or "" in _backups(path))):
+            _write(os.path.realpath(path), after)
         else:
             os.remove(path)
             if os.path.basename(path) == "SKILL.md":
@@ -78,6 +87,42 @@ def apply(caller: Caller, change: SetupStep) -> None:
                     os.rmdir(os.path.dirname(path))
     except OSError as error:
         raise _untouched(caller, path, error.strerror) from error
+
+
+def _back_up(path: str, text: str) -> None:
+    original, previous = (path + suffix for suffix in _BACKUPS)
+    if not os.path.lexists(original):
+        _write(original, text)
+    elif text not in _backups(path):
+        _write(previous, text)
+
+
+def _backups(path: str) -> list[str]:
+    """Those that can be read, the latest first."""
+    texts = []
+    for backup in filter(os.path.exists, (path + suffix for suffix in reversed(_BACKUPS))):
+        with suppress(OSError, ValueError):
+            texts.append(_read(backup))
+    return texts
+
+
+def _write(path: str, text: str) -> None:
+    """Keeps hard links. What root makes in a user's folder is that user's."""
+    new, parent = [], path
+    while not os.path.exists(parent):
+        new.append(parent)
+        parent = os.path.dirname(parent)
+    found = os.stat(parent)
+    if not new and found.st_nlink > 1 and not path.endswith(BACKUP_SUFFIX):
+        with open(path, "r+b") as file:
+            file.write(text.encode())
+            file.truncate()
+            os.fsync(file.fileno())
+    else:
+        atomic.write(path, text.encode())
+    for made in new if os.geteuid() == 0 else ():
+        with suppress(OSError):
+            os.chown(made, found.st_uid, found.st_gid, follow_symlinks=False)
 
 
 def _parts_in_use_beside(caller: Caller, leaving: Iterable[Agent]) -> set[Part]:
@@ -115,9 +160,8 @@ def _without(part: Part, text: str) -> str:
     after = _edited(part, text, remove=True)
     if after == text:
         return text
-    with suppress(OSError, ValueError):
-        earlier = _read(part.path + BACKUP_SUFFIX)
-        for candidate in (earlier, ""):
+    for candidate in (*_backups(part.path), ""):
+        with suppress(ValueError):
             lacks_part = _edited(part, candidate, remove=True) == candidate
             if lacks_part and _edited(part, candidate, remove=False) == text:
                 return candidate

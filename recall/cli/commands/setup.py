@@ -55,13 +55,14 @@ def _cost_of_synthesis(history: Recall) -> str:
     chosen = model.load_config(history.caller)
     return (
         f"automatic runs send new turns of {', '.join(chosen.sources)} to "
-        f"`{model.describe(chosen)}`, at most {plural(chosen.daily_runs, 'time')} a day"
+        f"`{model.describe(chosen)}`{model.credential(history.caller, chosen).clause}, "
+        f"at most {plural(chosen.daily_runs, 'time')} a day"
     )
 
 
 def _show(changes: list[setup.SetupStep], terminal: Terminal) -> None:
     for title, its_changes in groupby(changes, key=lambda change: change.agent.title):
         print(terminal.paint(title, "bold"))
-        for _, part, is_removal in its_changes:
+        for _, part, is_removal, label in its_changes:
             verb = "remove" if is_removal else "add"
-            print(sanitise(f"  {terminal.caller.abbreviate(part.path)}: {verb} {part.label}"))
+            print(sanitise(f"  {terminal.caller.abbreviate(part.path)}: {verb} {label}"))
