@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from recall import settings
 from recall.caller import Caller
 from recall.errors import RecallError
 from recall.paths import is_within
+from recall.privacy.typed_paths import as_stored
 from recall.records import TOOL_TYPES
 
 _NAME = ".recallignore"
@@ -141,16 +141,8 @@ class IgnoreRules:
             for spelling in (
                 {body, os.path.realpath(body) + ending} if is_rooted else {f"**/{body}"}
             ):
-                yield from {spelling, self._as_stored(spelling)}
-
-    def _as_stored(self, body: str) -> str:
-        """A stored path has markers where the user's redaction patterns match it."""
-        if not settings.redaction_patterns(self._caller):
-            return body
-        from recall.privacy.redaction import shared_redactor
-
-        masked = shared_redactor(self._caller).redact_path(body)
-        return masked.replace("[REDACTED:", "\\[REDACTED:")
+                masked = as_stored(self._caller, spelling).replace("[REDACTED:", "\\[REDACTED:")
+                yield from {spelling, masked}
 
 
 @lru_cache(maxsize=4096)

@@ -1,12 +1,13 @@
 """Which recorded file a typed path means, and which project a file belongs to."""
 
 import os
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 from unicodedata import normalize
 
 from recall.errors import NotFoundError
 from recall.paths import is_within, lineage
+from recall.privacy.typed_paths import as_stored
 from recall.projects import find_repository
 from recall.results import InSession
 from recall.shell import effects, programs
@@ -26,16 +27,17 @@ class Located(NamedTuple):
 def locate(store: Store, scope: Scope, typed: str) -> Located:
     """A path that names a place means that place. The end of one is looked for nearest first."""
     absolute = store.caller.absolute(typed)
-    known = _named_like(store, scope, absolute)
-    place = _place(absolute)
-    same = [path for path in known if path == typed or _place(path) == place]
+    places = {_place(absolute), as_stored(store.caller, _place(absolute))}
+    known = _named_like(store, scope, {absolute, *places})
+    same = [path for path in known if path == typed or _place(path) in places]
     if same:
         return _spelled(same, absolute)
     if _names_a_place(typed):
         raise _unknown(store, scope, typed, known)
 
     suffix = _composed("/" + os.path.normpath(typed))
-    endings = [path for path in known if _composed(path).lower().endswith(suffix.lower())]
+    suffixes = (suffix.lower(), as_stored(store.caller, suffix).lower())
+    endings = [path for path in known if _composed(path).lower().endswith(suffixes)]
     projects = Projects(store)
     distances = {path: projects.distance(path) for path in endings}
     if not distances:
@@ -56,11 +58,11 @@ def _names_a_place(typed: str) -> bool:
     return bool(is_relative) or typed.startswith("/") or (typed[:1] == "~" and "/" in typed)
 
 
-def _named_like(store: Store, scope: Scope, absolute: str) -> list[str]:
+def _named_like(store: Store, scope: Scope, spellings: set[str]) -> list[str]:
     """The recorded paths that have this file's name."""
     names = {
         "/" + normalize(form, os.path.basename(path))
-        for path in (absolute, _place(absolute))
+        for path in spellings
         for form in ("NFC", "NFD")
     }
     known = {path for name in names for path in file_records.paths_ending(store, name, scope)}
@@ -118,6 +120,7 @@ class Projects:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._caller = store.caller
+        self._stored = cache(lambda path: as_stored(store.caller, _place(path)))
         self._too_wide = ("/", _place(store.caller.home))
 
     @cached_property
@@ -129,20 +132,22 @@ class Projects:
     def of(self, path: str) -> str | None:
         """Its repository, or else the nearest folder above it in which someone worked."""
         if repository := find_repository(self._caller, _real(path)):
-            return _place(repository)
-        for folder in reversed(lineage(_place(path))):
+            return self._stored(repository)
+        for folder in reversed(lineage(self._stored(path))):
             if folder in self._worked_in and folder not in self._too_wide:
                 return self._worked_in[folder]
-        is_here = self.here not in self._too_wide and is_within(_place(path), self.here)
-        return self.here if is_here else None
+        is_here = self.here not in self._too_wide and self._is_inside(path)
+        return self._stored(self.here) if is_here else None
 
     def distance(self, path: str) -> int:
         """0 in the caller's checkout, 1 in another of the same project, 2 anywhere else."""
         project, folder = self.of(path), self._caller.folder or "/"
         if project is None or project != self.of(folder):
             return 2
-        is_inside = is_within(_place(path), self.here)
-        return 0 if is_inside and self._checkout(path) in (None, self.here) else 1
+        return 0 if self._is_inside(path) and self._checkout(path) in (None, self.here) else 1
+
+    def _is_inside(self, path: str) -> bool:
+        return is_within(self._stored(path), self._stored(self.here))
 
     def _checkout(self, path: str) -> str | None:
         folders = reversed(lineage(_real(path)))
@@ -152,5 +157,7 @@ class Projects:
     @cached_property
     def _worked_in(self) -> dict[str, str]:
         """The stored sessions' folders, which may be gone, each with its repository."""
-        pairs = [(_place(a), _place(b)) for a, b in file_records.working_folders(self._store)]
+        pairs = [
+            (self._stored(a), self._stored(b)) for a, b in file_records.working_folders(self._store)
+        ]
         return {repository: repository for _, repository in pairs} | dict(pairs)

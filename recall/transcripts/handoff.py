@@ -11,6 +11,7 @@ from recall.errors import NotFoundError, UsageError
 from recall.filters import Filters
 from recall.paths import is_within
 from recall.privacy.own_output import LEGEND, handed_over, inert, quoted, unposed
+from recall.privacy.typed_paths import as_stored
 from recall.projects import composed, find_repository
 from recall.records import PROSE, SLASH_COMMAND, TURN_OPENERS, StoredEvent, StoredSession
 from recall.recovery import diffs
@@ -311,7 +312,8 @@ def _project_here(store: Store) -> str | None:
         return repository
     # A folder that agents have worked in is a project, git or no git.
     is_general = folder in ("/", os.path.realpath(store.caller.home))
-    is_known = composed(folder) in map(composed, sessions.known_projects(store))
+    spellings = {composed(folder), composed(as_stored(store.caller, folder))}
+    is_known = not spellings.isdisjoint(map(composed, sessions.known_projects(store)))
     return folder if is_known and not is_general else None
 
 

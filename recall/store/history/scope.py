@@ -95,7 +95,16 @@ def _projects(store: Store, typed: str, unstored: str | None = None) -> "Match":
         "SELECT DISTINCT project, repository FROM sessions s"
         f" WHERE project IS NOT NULL AND {is_allowed(store)}"
     )
-    return match_projects(store.caller, typed, known + [(unstored, unstored)] * bool(unstored))
+    known += [(unstored, unstored)] * bool(unstored)
+    match = match_projects(store.caller, typed, known)
+    if any("[REDACTED:" in project for project, _ in known):
+        from recall.privacy.typed_paths import as_stored
+
+        for masked in {as_stored(store.caller, name) for name in (typed, *match.roots)}:
+            more = match_projects(store.caller, masked, known)
+            match.roots.update(more.roots)
+            match.projects.update(more.projects)
+    return match
 
 
 def one_project(store: Store, typed: str) -> tuple[str | None, list[int]]:
