@@ -31,8 +31,9 @@ local function read_log(doc)
       close()
       local time = started or ""
       times[time] = (times[time] or 0) + 1
-      local id = recall.hash(doc.path .. time .. times[time]):sub(1, 16)
-      session = { id = id, project = doc.dir, started_at = recall.time(time, "local") }
+      local anchor = time .. times[time]
+      local id = recall.hash(doc.path .. anchor):sub(1, 16)
+      session = { id = id, anchor = anchor, project = doc.dir, started_at = recall.time(time, "local") }
       events, fence = {}, nil
     end
     -- Aider ends its own lines with two spaces, unlike a reply's headings and quotes.
@@ -54,7 +55,7 @@ end
 
 return {
   id = "aider",
-  version = 1,
+  version = 2,
   description = "Aider, in each known project",
   kind = "file",
   roots = { "{project}/.aider.chat.history.md" },

@@ -2,7 +2,7 @@
 
 return {
   id = "claude",
-  version = 1,
+  version = 2,
   description = "Claude Code, with its memory files",
   resume = "claude --resume {id}",
   homes = { "$CLAUDE_CONFIG_DIR", "~/.claude" },

@@ -56,6 +56,8 @@ local function read_session(id)
   end
   local title = recall.text(row.name) ~= "" and row.name or row.description
   return {
+    -- Ids count each day's sessions, so another machine has the same ones.
+    born = tostring(recall.time(row.created_at) > 0 and row.created_at or events[1] and events[1].ts),
     project = row.working_dir, title = title, tokens_in = row.input_tokens, tokens_out = row.output_tokens,
     parent = row.parent_session_id, relation = is_subagent and "subagent" or nil,
   }, events
@@ -63,7 +65,7 @@ end
 
 return {
   id = "goose",
-  version = 1,
+  version = 2,
   description = "Goose",
   resume = "goose session --resume --session-id {id}",
   homes = { "$GOOSE_PATH_ROOT/data", "$XDG_DATA_HOME/goose", "~/.local/share/goose" },

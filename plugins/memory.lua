@@ -2,7 +2,7 @@
 
 return {
   id = "memory",
-  version = 1,
+  version = 2,
   description = "each known project's CLAUDE.md and AGENTS.md",
   kind = "file",
   roots = { "{project}/CLAUDE.md", "{project}/AGENTS.md", "{project}/.claude/CLAUDE.md", "{project}/CLAUDE.local.md" },

@@ -6,7 +6,7 @@ end
 
 return {
   id = "obsidian",
-  version = 1,
+  version = 2,
   description = "the notes in your Obsidian vaults",
   opt_in = true,
   home_lists = {

@@ -59,7 +59,8 @@ local function tool_result(part, state, home)
   local spilled = recall.text(metadata.outputPath):match("[^/\\]+$")
   local read, diff = part.tool == "read" and read_of(result.text), recall.table(metadata.filediff)
   if spilled then
-    result.text = recall.peek(home .. "/tool-output/" .. spilled) or result.text
+    local whole = recall.peek(home .. "/tool-output/" .. spilled)
+    result.text, result.abridged = whole or result.text, not whole
   elseif read then
     result.text, result.files = read.text, { read }
   elseif type(diff.after) == "string" and not failed then
@@ -233,7 +234,7 @@ end
 
 return {
   id = "opencode",
-  version = 1,
+  version = 2,
   description = "OpenCode",
   resume = "opencode -s {id}",
   homes = { "$OPENCODE_DB", "$XDG_DATA_HOME/opencode", "~/.local/share/opencode" },

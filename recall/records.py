@@ -49,6 +49,17 @@ def reference(session_id: str, number: int) -> str:
     return f"{session_id}#{number}"
 
 
+NAMESAKE = "~"  # with eight hex digits, it follows an id that another session of the source has
+
+
+def agents_id(native_id: str) -> str:
+    """The id by which the agent itself knows the session."""
+    plain, _, suffix = native_id.rpartition(NAMESAKE)
+    return (
+        plain if plain and len(suffix) == 8 and not suffix.strip("0123456789abcdef") else native_id
+    )
+
+
 class StoredSession(NamedTuple):
     row: int
     source: str
@@ -78,7 +89,8 @@ class StoredSession(NamedTuple):
 
         if not self.resume_template or self.source_gone or self.native_id.startswith("-"):
             return None
-        return [word.replace("{id}", self.native_id) for word in shlex.split(self.resume_template)]
+        name = agents_id(self.native_id)
+        return [word.replace("{id}", name) for word in shlex.split(self.resume_template)]
 
 
 class StoredEvent(NamedTuple):

@@ -14,12 +14,12 @@ from recall.sources.manifest import LIBRARY
 
 # The plugin's version, the library's, and a hash of what they make of the sample homes.
 RECORDED = {
-    "claude": (1, 1, "6235be143e9e"),
+    "claude": (2, 1, "a30494b5ed63"),
     "codex": (1, 1, "7d85a8badfaa"),
     "cursor": (1, 1, "c204b2c96ed8"),
     "cursor-agent": (1, 1, "92ed778cc736"),
     "gemini": (1, 1, "727da9efaf54"),
-    "opencode": (1, 1, "1dbb99ddd40a"),
+    "opencode": (2, 1, "1dbb99ddd40a"),
     "pi": (1, 1, "d1ac7f803442"),
 }
 PLUGINS = {path.stem: path for path in (REPOSITORY / "plugins").glob("*.lua")}

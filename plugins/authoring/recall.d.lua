@@ -17,6 +17,8 @@
 
 ---@class recall.Session
 ---@field id? string
+---@field anchor? string
+---@field born? string
 ---@field kind? "session"|"memory"|"note"|"commit"|"insight"
 ---@field project? string
 ---@field title? string
@@ -60,6 +62,7 @@
 ---@field working_in? string
 ---@field error? boolean
 ---@field own? boolean
+---@field abridged? boolean
 ---@field files? recall.FileRecord[]
 
 ---@class recall.Commit

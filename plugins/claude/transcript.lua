@@ -161,7 +161,8 @@ local function tool_result(block, outcome, st)
   local read_limit = st.reads[block.tool_use_id or ""]
   st.reads[block.tool_use_id or ""] = nil
   if text:find("^<persisted%-output>") then
-    text = spilled_output(text, st) or text
+    local whole = spilled_output(text, st)
+    text, result.abridged = whole or text, not whole
   elseif type(outcome.file) == "table" and type(outcome.file.content) == "string" then
     text, result.files = outcome.file.content, { structured_read(outcome.file) }
   elseif read_limit and text:find("^ *%d+[\t\226]") then
@@ -340,6 +341,7 @@ end
 local function note_lineage(record, st)
   if st.is_agent_file then
     st.parent, st.relation = st.parent or record.sessionId, "subagent"
+    st.born = #st.id < 12 and st.parent or nil -- version 2.0's ids are short enough to recur
     return
   end
   -- A fork's copies name their origin, in one field or another.

@@ -17,6 +17,7 @@ from recall.sources.watchlist import Watchlists
 from recall.store.database import Store
 from recall.store.history import exclusions, source_state, units
 from recall.store.history.incoming import Batch
+from recall.store.history.recognition import Recogniser
 from recall.store.history.scope import Scope
 from recall.store.history.writer import Writer
 from recall.store.index import build
@@ -78,6 +79,7 @@ class _Indexer:
         self._store = store
         self._pool = pool
         self._writer = Writer(store)
+        self._recogniser = Recogniser(store)
         self._files_read = 0
         self._yielding: dict[str, str] = {}  # by source: the source that it yields to
         self._projects_used: list[str] | None = None
@@ -175,7 +177,7 @@ class _Indexer:
         """Write about one commit's worth. Returns whether there may be more."""
         size = 0
         for batch in batches:
-            self._writer.write(self._across_sources(batch))
+            self._writer.write(self._across_sources(self._recogniser.batch(batch)))
             size += sum(len(event.text) + 200 for part in batch.parts for event in part.events)
             if size > _BYTES_PER_COMMIT:
                 return True

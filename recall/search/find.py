@@ -44,6 +44,8 @@ def search(
             query = query._replace(terms=[], phrase=None, pairs=[], literal=None)
         ranked = ranking.rank(store, query, vector, scope, offset + limit, every_hit)
     page = ranked.matches[offset:]
+    if not text.isascii():
+        _name_misread_notes(store, scope)
     if page and not ranked.is_strong:
         store.notice("no strong match; these are only the nearest")
 
@@ -62,3 +64,15 @@ def search(
             fields = vars(events.public(store, event))
             hits.append(Hit(**fields, snippet=snippet, marks=marks, score=round(score, 4)))
     return hits
+
+
+def _name_misread_notes(store: Store, scope: Scope) -> None:
+    from recall.sources.jobs import NOT_UTF8
+    from recall.store.history import units
+
+    if paths := units.notes_with_problem(store, scope, NOT_UTF8):
+        more = f" (and {len(paths) - 1:,} more)" if paths[1:] else ""
+        store.notice(
+            f"{store.caller.abbreviate(paths[0])}{more} is not UTF-8, so its accented and"
+            " non-Latin words cannot be found. Save it as UTF-8"
+        )

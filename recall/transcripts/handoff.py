@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -71,7 +71,10 @@ class _Draft:
         self._headings = events.headings(store, session.row)
         rows = [h.row for h in self._headings if h in PROSE]
         said = [event for event in events.in_order(store, rows) if _says_something(event)]
-        current = [event for event in said if not event.superseded] or said
+        self._lost = events.lost_ending(store, session.row)
+        current = [e for e in said if not e.superseded or e.row in self._lost] or said
+        kept = {event.text for event in current}
+        self._dropped = [e for e in said if e in TURN_OPENERS and e.text not in kept]
         self._messages = [event._replace(text=_unposed(event.text).strip()) for event in current]
 
     def compose(self) -> str:
@@ -136,7 +139,18 @@ class _Draft:
             caller.abbreviate(session.project or ""),
             times.short(times.local(caller, session.ended)),
         )
-        return [_unposed(one_line(", ".join(filter(None, facts)), 300)), _PREFACE]
+        lines = [_unposed(one_line(", ".join(filter(None, facts)), 300)), _PREFACE]
+        if self._lost:
+            lines.append(
+                f"The transcript no longer has the work from #{min(self._lost.values())} on:"
+                " it was undone, or an older copy was restored."
+            )
+        if self._dropped:
+            lines.append(
+                f"Left out: {plural(len(self._dropped), 'prompt')} that the transcript no longer"
+                f" has, from #{self._dropped[0].number} on."
+            )
+        return lines
 
     def _earlier_goal(self, goal: list[StoredEvent]) -> list[str]:
         """A session that began with a handoff has the goal of the session handed over."""
@@ -162,7 +176,7 @@ class _Draft:
         lines = [
             f"- {rendering.label(events.public(self._store, e))}: {one_line(e.text, 160)}"
             for e in events.in_order(self._store, steps[-_LAST_STEPS:])
-            if not e.superseded
+            if not e.superseded or e.row in self._lost
         ]
         if lines:
             return ["It ended without a closing reply. The last steps:", *lines]
@@ -180,7 +194,7 @@ class _Draft:
             f"- #{failure.number} `{one_line(failure.command, 160)}`"
             f"{' (passed later)' if failure.passed_later else ''}"
             f"\n  {_unposed(_gist(failure.output))}".rstrip()
-            for failure in _failed_commands(self._store, self._session.row)
+            for failure in _failed_commands(self._store, self._session.row, self._lost)
         ]
 
 
@@ -263,13 +277,13 @@ class _FailedCommand(NamedTuple):
     passed_later: bool
 
 
-def _failed_commands(store: Store, session_row: int) -> list[_FailedCommand]:
+def _failed_commands(store: Store, session_row: int, lost: Container[int]) -> list[_FailedCommand]:
     """Each command's last failure. Those that never passed come first, and then the newest."""
     rows = [h.row for h in events.headings(store, session_row) if h.is_shell]
     commands: dict[int | None, str] = {}
     failures: dict[str, _FailedCommand] = {}
     for event in events.in_order(store, rows):
-        if event.superseded:
+        if event.superseded and event.row not in lost:
             continue
         if event.type == "tool_call":
             commands[event.call] = event.text

@@ -47,6 +47,7 @@ class Message(msgspec.Struct):
     own: bool = False
     copied: bool = False
     branch: bool = False
+    abridged: bool = False
     line: int | None = None
     # Lua cannot tell an empty list from an empty table.
     files: list[FileRecord] | dict[str, None] = []
@@ -73,6 +74,8 @@ class SessionFields(msgspec.Struct):
     cache_read: Number = None
     cache_write: Number = None
     cost_usd: Number = None
+    anchor: str | None = None
+    born: str | None = None
 
 
 Shape = TypeVar("Shape", Message, SessionFields)
@@ -80,7 +83,7 @@ Shape = TypeVar("Shape", Message, SessionFields)
 
 # A plugin written for pratikgajjar/recall may use these names for purposes of its own.
 _LATER_FIELDS = {
-    "kind", "parent", "relation", "link", "resumable", "working_in",
+    "kind", "parent", "relation", "link", "resumable", "working_in", "anchor", "born", "abridged",
     "key", "tool", "call", "command", "cwd", "error", "own", "copied", "branch", "line", "files",
 }  # fmt: skip
 

@@ -21,7 +21,8 @@ from recall.worker.messages import FileRecord, Message, Moment, SessionFields
 _LATEST_TIME = 32_503_680_000_000  # the year 3000; later times are corrupt
 _OPEN_CALLS_KEPT = 500
 _DETAILS = (
-    "link", "resumable", "model", "tokens_in", "tokens_out", "cache_read", "cache_write", "cost_usd"
+    "link", "resumable", "model", "tokens_in", "tokens_out", "cache_read", "cache_write",
+    "cost_usd", "anchor",
 )  # fmt: skip
 
 _repository_of = lru_cache(maxsize=1024)(find_repository)
@@ -130,10 +131,13 @@ class Normaliser:
             event_type, memory.time, tool, call, called.is_shell, message.error, message.branch,
             message.copied, key, _signed(digest.intdigest()), memory.position,
             _line_number(message.line) or line, content, tuple(c for c in changes if c.path),
+            message.abridged,
         ).redacted(self._redactor)  # fmt: skip
 
     def part(self, session: SessionFields, events: list[NewEvent]) -> SessionPart:
         details = {name: getattr(session, name) for name in _DETAILS}
+        # A number, which no redaction pattern can alter.
+        details["born"] = session.born and _birth(session.born)
         details["started_at"] = _milliseconds(session.started_at) or None
         details["ended_at"] = _milliseconds(session.ended_at) or None
         project = session.project and (session.project.rstrip("/") or "/")
@@ -188,6 +192,10 @@ def _absolute(path: str, folder: str) -> str:
 def _milliseconds(moment: Moment) -> int:
     value = decoding.parse_time(moment) if isinstance(moment, str) else moment or 0
     return int(value) if 0 < value < _LATEST_TIME else 0
+
+
+def _birth(text: str) -> int:
+    return _hash(text.encode()) >> 16
 
 
 def _line_number(number: int | None) -> int | None:

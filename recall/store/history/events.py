@@ -10,7 +10,7 @@ from recall.store.connection import number_list
 from recall.store.database import Store
 from recall.store.history import sessions
 from recall.store.history.scope import Scope
-from recall.store.history_schema import IS_CHANGING, IS_INHERITED, NOT_REPLACED, SUPERSEDED
+from recall.store.history_schema import IS_CHANGING, IS_INHERITED, IS_LIVE, NOT_REPLACED, SUPERSEDED
 
 _SELECT = f"""
 SELECT e.id, e.session, e.number, e.turn, e.type, e.time, e.tool, e.call, e.shell, e.error,
@@ -99,6 +99,17 @@ def headings(store: Store, session: int, scope: Scope | None = None) -> list[Hea
         {**(scope.values if scope else {}), "session": session},
     )
     return list(map(Heading._make, found))
+
+
+def lost_ending(store: Store, session: int) -> dict[int, int]:
+    """The rows and numbers of a conversation's events that are later than all its source has."""
+    found = store.history.rows(
+        f"SELECT id, number FROM events e WHERE session = ?1 AND standing = {SUPERSEDED}"
+        f" AND {IN_CONVERSATION} AND (time, position) > (SELECT time, position FROM events e"
+        f"  WHERE session = ?1 AND {IS_LIVE} ORDER BY time DESC, position DESC LIMIT 1)",
+        (session,),
+    )
+    return dict(found)
 
 
 def newest(

@@ -72,6 +72,11 @@ def add_purged(db: Database, marks: Iterable[int]) -> None:
     db.executemany("INSERT OR IGNORE INTO purged VALUES (?)", ((mark,) for mark in marks))
 
 
+def mark(kind: str, *parts: object) -> int:
+    """For the marks that other modules define."""
+    return _hash(kind, *parts)
+
+
 def _hash(*parts: object) -> int:
     data = "\0".join(map(str, parts)).encode(errors="replace")
     return xxhash.xxh3_64_intdigest(data) - (1 << 63)

@@ -29,6 +29,7 @@ class NewEvent(NamedTuple):
     line: int | None
     text: bytes
     changes: tuple[NewChange, ...]
+    abridged: bool = False  # the source once had a fuller text
 
     def redacted(self, masker: Masker) -> "NewEvent":
         """Its digest stays: redaction changes what is shown, never what is equal."""
@@ -49,7 +50,7 @@ class NewEvent(NamedTuple):
 
 
 # The fields of an event that are stored as they are, in columns of the same names.
-COPIED_FIELDS = tuple(name for name in NewEvent._fields if name not in ("text", "changes"))
+COPIED_FIELDS = NewEvent._fields[: NewEvent._fields.index("text")]
 
 
 class SessionPart(NamedTuple):

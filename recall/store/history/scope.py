@@ -13,6 +13,11 @@ from recall.store.history_schema import IS_VISIBLE, NOT_REPLACED
 if TYPE_CHECKING:
     from recall.projects import Match
 
+# A note or chat that moved belongs to each project that it was in.
+_IN_PROJECTS = """(project IN (SELECT value FROM json_each(?)) OR instr(details, '"projects":')
+    AND EXISTS (SELECT 1 FROM json_each(details, '$.projects')
+                WHERE value IN (SELECT value FROM json_each(?))))"""
+
 
 class Scope:
     """`sessions` and `events` are conditions; `values` has their named parameters."""
@@ -60,11 +65,10 @@ def _chosen_sessions(store: Store, filters: Filters) -> list[int] | None:
     conditions = ["relation IS NOT 'subagent'" if conversations_only else "1", is_allowed(store)]
     values = []
     projects = list(_projects(store, filters.project).projects) if filters.project else None
-    for name, allowed in (
-        ("project", projects),
-        ("source", filters.sources or None),
-        ("kind", kinds or None),
-    ):
+    if projects is not None:
+        conditions.append(_IN_PROJECTS)
+        values += [json.dumps(projects)] * 2
+    for name, allowed in (("source", filters.sources or None), ("kind", kinds or None)):
         if allowed is not None:
             conditions.append(f"{name} IN (SELECT value FROM json_each(?))")
             values.append(json.dumps(allowed))

@@ -12,7 +12,7 @@ from recall.results import Session
 from recall.store.connection import Database, number_list
 from recall.store.database import Store
 from recall.store.history import agent_homes
-from recall.store.history_schema import NOT_REPLACED
+from recall.store.history_schema import IMPORTED, NOT_REPLACED
 from recall.text import one_line
 
 _SHORTEST_ID = 8
@@ -29,6 +29,12 @@ SELECT s.id, s.source, native_id, kind, project, repository, coalesce(title, ope
         resume, NULL),
     details ->> 'link'
 FROM sessions s LEFT JOIN sources ON sources.name = s.source
+"""
+
+_ALIASED = f"""
+(?2 IS NULL OR s.source = ?2) AND native_id IN
+    (SELECT value FROM meta
+     WHERE key BETWEEN 'alias:' || ?1 AND 'alias:' || ?1 || '{_LAST_CHARACTER}')
 """
 
 _FAMILY = f"""
@@ -69,8 +75,24 @@ def by_rows(store: Store, session_rows: Iterable[int]) -> dict[int, StoredSessio
 
 def named(store: Store, session_id: str) -> StoredSession | None:
     """The session with exactly this full id."""
-    source, _, native_id = session_id.partition(":")
-    return next(iter(select(store, "native_id = ? AND s.source = ?", (native_id, source))), None)
+    source, _, name = session_id.partition(":")
+    condition = "native_id IN (?1, ?2) AND s.source = ?3 ORDER BY native_id != ?1"
+    names = (name, stored_id(store.history, source, name), source)
+    return next(iter(select(store, condition, names)), None)
+
+
+def add_alias(db: Database, source: str, alias: str, name: str) -> None:
+    """A note or chat has another id at each path. All of them name the stored session."""
+    db.set_meta(f"alias:{alias}:{source}", name)
+
+
+def stored_id(db: Database, source: str, name: str) -> str:
+    return str(db.get_meta(f"alias:{name}:{source}") or name)
+
+
+def was_read_here(db: Database, session: int) -> bool:
+    sql = "SELECT 1 FROM session_units JOIN units ON id = unit WHERE session = ? AND reader != ?"
+    return bool(db.value(sql, (session, IMPORTED)))
 
 
 def public(store: Store, session: StoredSession) -> Session:
@@ -119,6 +141,9 @@ def with_prefix(store: Store, typed: str) -> list[StoredSession]:
             )
             if found:
                 return found
+    for wanted_source, name in readings:
+        if len(name) >= _SHORTEST_ID and (found := select(store, _ALIASED, (name, wanted_source))):
+            return found
     return []
 
 

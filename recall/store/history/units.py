@@ -140,6 +140,16 @@ def problems(store: Store) -> list[ReadProblem]:
     return list(map(ReadProblem._make, found))
 
 
+def notes_with_problem(store: Store, scope: Scope, problem: str) -> list[str]:
+    """The files of notes in scope that were read in spite of this problem."""
+    return store.history.column(
+        "SELECT u.path FROM units u CROSS JOIN session_units ON unit = u.id"
+        " CROSS JOIN sessions s ON s.id = session WHERE bad_lines AND NOT u.gone"
+        f" AND kind IN ('memory', 'note') AND {scope.sessions} AND problem = :problem ORDER BY 1",
+        {**scope.values, "problem": problem},
+    )
+
+
 def file_counts(store: Store) -> dict[str, int]:
     return dict(
         store.history.rows(

@@ -12,6 +12,7 @@ import apsw
 
 from recall.store.connection import Database
 from recall.store.database import Store
+from recall.store.history import note_copies
 from recall.store.history.scope import Scope
 from recall.store.history_schema import IS_HIDDEN, IS_VISIBLE
 from recall.store.search_schema import TOKENIZER
@@ -98,7 +99,7 @@ def totals(store: Store, table: str) -> tuple[int, float]:
 def event_filter(store: Store, scope: Scope) -> EventFilter:
     """A function that keeps the events in scope. It may pass those of sessions out of scope."""
     listing = "SELECT group_concat(id) FROM events e WHERE"
-    hidden = set()
+    hidden = note_copies.repeated(store.history, scope)
     if not scope.filters.session:
         hidden.update(_integers(store.history, f"{listing} {IS_HIDDEN}"))
     if live := scope.filters.live_context:

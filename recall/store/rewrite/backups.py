@@ -22,7 +22,8 @@ from recall.store.blocks import BlockReader
 from recall.store.connection import DAMAGE, Database, number_list
 from recall.store.database import Store
 from recall.store.history import exclusions, sessions
-from recall.store.history.incoming import COPIED_FIELDS, NewChange, NewEvent, SessionPart
+from recall.store.history.incoming import COPIED_FIELDS, NewChange, NewEvent, SessionPart, UnitName
+from recall.store.history.recognition import Recogniser
 from recall.store.history.writer import ForeignUnit, NumberedEvent, Writer
 from recall.store.history_schema import IMPORTED, LIVE, NOT_REPLACED, SUPERSEDED
 from recall.store.rewrite import delete, scrub
@@ -127,6 +128,9 @@ class _Details(msgspec.Struct, omit_defaults=True):
     cache_read: int | float | None = None
     cache_write: int | float | None = None
     cost_usd: int | float | None = None
+    anchor: str | None = None
+    born: int | None = None
+    projects: list[str] | None = None
 
 
 class _BackupEvent(NamedTuple):
@@ -185,6 +189,9 @@ class _Importer:
         self._other = other
         self._blocks = BlockReader(other)
         self._redactor = redactor
+        self._recogniser = Recogniser(
+            store, set(other.rows("SELECT source, native_id FROM sessions"))
+        )
 
     def merge_session(self, theirs: int) -> int:
         source, part = self._describe(theirs)
@@ -196,8 +203,11 @@ class _Importer:
             ),
             list[_BackupEvent],
         )
-        news = self._not_held(source, part.native_id, events)
         units = {row: self._unit(row) for row in {event.unit for event in events}}
+        if events:
+            unit = UnitName(source, IMPORTED, units[events[-1].unit].path)
+            part, events = self._recognised(unit, part, events)
+        news = self._not_held(source, part.native_id, events)
         before = self.writer.added
         for row, run in groupby(news, key=lambda event: event.unit):
             while some := list(islice(run, _EVENTS_AT_ONCE)):
@@ -206,6 +216,17 @@ class _Importer:
         if events and not news:  # its title may be new
             self.writer.restore(source, units[events[-1].unit], part, [])
         return self.writer.added - before
+
+    def _recognised(
+        self, unit: UnitName, part: SessionPart, events: list[_BackupEvent]
+    ) -> tuple[SessionPart, list[_BackupEvent]]:
+        """With the id, digests and times that this store has for the same session."""
+        if not self._recogniser.concerns(unit, part):
+            return part, events
+        read = [self._read(event)._replace(position=at) for at, event in enumerate(events)]
+        part = self._recogniser.part(unit, part._replace(events=read))
+        ours = [events[e.position]._replace(digest=e.digest, time=e.time) for e in part.events]
+        return part._replace(events=[]), ours
 
     def _describe(self, theirs: int) -> tuple[str, SessionPart]:
         found = self._other.execute(

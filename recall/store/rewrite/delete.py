@@ -8,7 +8,7 @@ from recall.privacy.ignore import IgnoreRules
 from recall.records import STORED_TURN_OPENERS, TOOL_TYPES
 from recall.store.connection import Database, number_list
 from recall.store.database import Store
-from recall.store.history import events, exclusions, sessions, summaries
+from recall.store.history import events, exclusions, note_copies, recognition, sessions, summaries
 from recall.store.history.exclusions import UNQUOTED_PROBLEM
 from recall.store.history.incoming import paths_of
 from recall.store.history.insights import SOURCE
@@ -32,7 +32,10 @@ class Deletion(NamedTuple):
 
 
 def whole_sessions(store: Store, scope: Scope) -> Deletion:
-    return Deletion(_with_subagents(store.history, _in_scope(store, scope)), {}, set())
+    chosen = _in_scope(store, scope)
+    if scope.filters.session:  # a search shows one note for all its copies
+        chosen |= note_copies.in_same_repository(store.history, chosen)
+    return Deletion(_with_subagents(store.history, chosen), {}, set())
 
 
 def events_in(store: Store, scope: Scope, matches: Callable[[bytes], bool] | None) -> Deletion:
@@ -144,6 +147,7 @@ def remove(store: Store, selection: Deletion) -> None:
     db = store.history
     with db.transaction():
         keepers = keepers_of_copies(store, selection)
+        recognition.mark_purged(store, selection.sessions, selection.events)
         for session in selection.sessions:
             _remove_session(db, session)
         for session, going in selection.events.items():
