@@ -26,6 +26,7 @@ _AGENT_PREFIXES = (
     "CLAUDE", "ANTHROPIC", "CODEX", "XDG_", "RECALL_", "OPENCODE", "PI_", "GEMINI", "GOOSE",
     "CURSOR", "COPILOT", "OPENAI",
 )  # fmt: skip
+_UNSET = ("NO_COLOR", "PYTHONDONTWRITEBYTECODE", "CI")  # ONNX Runtime is quiet under CI
 _AGENT_COMMANDS = ("claude", "codex", "opencode", "pi", "gemini", "cursor-agent")
 
 
@@ -49,7 +50,7 @@ def home(tmp_path, monkeypatch, path_without_agents):
     folder = tmp_path / "home"
     folder.mkdir()
     for name in list(os.environ):
-        if name.startswith(_AGENT_PREFIXES) or name in ("NO_COLOR", "PYTHONDONTWRITEBYTECODE"):
+        if name.startswith((*_AGENT_PREFIXES, "ORT_")) or name in _UNSET:
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("PATH", path_without_agents)

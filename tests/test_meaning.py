@@ -40,6 +40,11 @@ def test_a_paraphrase_is_found_without_a_shared_word(home, topics):
         assert home.results(query, "--mode", mode)[0]["session"] == session
 
 
+def test_running_the_model_writes_nothing_outside_the_store(home, topics):
+    assert home.results("search", "--mode", "semantic", "anything")
+    assert {path.name for path in home.path.iterdir()} == {".claude", ".local"}
+
+
 def test_filters_apply_before_the_nearest_are_chosen(home, model):
     crowd = home.claude(project="/big")
     crowd.append(b"".join(crowd.line("user", "the car would not start") for _ in range(500)))

@@ -9,14 +9,10 @@ from functools import lru_cache
 from typing import Any, Protocol
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from recall.embedding.models import EXTRA_NEEDED, Model
 from recall.errors import ModelError
-
-# Read at import. Without it, ONNX Runtime opens sockets and writes a device id.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # noqa: TID251
 
 _MAX_TOKENS = 256
 
@@ -92,7 +88,7 @@ class OnnxEncoder:
 
 def _open_session(export: str, copies: str) -> Any:
     status = os.stat(export)
-    mark = f"{status.st_size}-{status.st_mtime_ns}-{onnxruntime.__version__}"
+    mark = f"{status.st_size}-{status.st_mtime_ns}-{_runtime().__version__}"
     folder = os.path.join(copies, mark)
     # Anything may go wrong with the copy, such as a read-only store, and the export still runs.
     with suppress(Exception):
@@ -127,15 +123,15 @@ def _optimise(export: str, folder: str) -> None:
 
 
 def _options(level: str) -> Any:
-    options = onnxruntime.SessionOptions()
+    options = _runtime().SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    options.graph_optimization_level = getattr(onnxruntime.GraphOptimizationLevel, level)
+    options.graph_optimization_level = getattr(_runtime().GraphOptimizationLevel, level)
     return options
 
 
 def _session(path: str, options: Any) -> Any:
-    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    return _runtime().InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
 def _description(folder: str, name: str) -> dict[str, Any]:
@@ -159,3 +155,11 @@ class LibraryEncoder:
         with self._lock:
             vector: Vector = encode(text, normalize_embeddings=True, show_progress_bar=False)
         return vector
+
+
+def _runtime() -> Any:
+    # Read at import. Without it, ONNX Runtime opens sockets and writes a device id.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # noqa: TID251
+    import onnxruntime  # noqa: TID251
+
+    return onnxruntime
