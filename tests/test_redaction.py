@@ -10,9 +10,13 @@ from hypothesis import strategies as st
 from support.disk import query, texts, traces
 from support.home import REPOSITORY
 from support.other_versions import WITHOUT_GITHUB_RULE, other_recall
+from support.secret_shapes import cases, mistakes
 
+from recall.compression import zstd
+from recall.privacy import secret_layouts
 from recall.privacy.redaction import Redactor
 from recall.privacy.secret_rules import RULES
+from recall.privacy.secret_values import prints_secret
 from recall.store.history_schema import REDACTION_VERSION
 
 BODY = "u4Kd9Qw2Zr7Xb5Mn8Lc3Vt6Hy1Pj0SfGe2Wa"
@@ -20,6 +24,8 @@ TOKEN = "ghp" + "_" + BODY
 KEY_LINE = (BODY + BODY[::-1])[:64]
 BEGIN, END = (f"-----{word} RSA PRIVATE" + " KEY-----" for word in ("BEGIN", "END"))
 PASSWORD = "pass" + "word"
+
+BY_LINES = (secret_layouts.columns, secret_layouts.manifest_values, secret_layouts.after_prompt)
 
 redact = Redactor().redact_value
 
@@ -36,7 +42,9 @@ def test_each_rule_masks_exactly_its_sample(rule):
     assert redact(expected) == expected
 
 
-@pytest.mark.parametrize("rule", RULES[:-1], ids=lambda rule: rule.name)
+@pytest.mark.parametrize(
+    "rule", [r for r in RULES if r.finds not in BY_LINES], ids=lambda r: r.name
+)
 def test_each_sample_is_masked_inside_json_inside_json(rule):
     secret = re.search("(?s)«(.*)»", rule.sample)[1]
     longest = max(secret.split("\n"), key=len)
@@ -45,7 +53,7 @@ def test_each_sample_is_masked_inside_json_inside_json(rule):
 
 def test_a_change_of_rules_is_a_decision_about_stored_text():
     digest = xxhash.xxh32_hexdigest("".join(rule.pattern for rule in RULES).encode())
-    assert (REDACTION_VERSION, digest) == (1, "2b8b93c1"), "raise the version if more is found"
+    assert (REDACTION_VERSION, digest) == (2, "bd92335d"), "raise the version if more is found"
 
 
 @pytest.mark.parametrize(
@@ -153,6 +161,97 @@ def test_ordinary_text_is_unchanged(text):
 def test_a_secret_made_of_words_is_masked_where_its_name_is_clear(template, secret):
     template = template.replace("PW", PASSWORD)
     assert re.sub(r"\[REDACTED:[\w-]+\]", "%s", redact(template % secret)) == template
+
+
+@pytest.mark.parametrize("name", ["first", "second", "third"])
+def test_at_most_a_twentieth_of_everyday_shapes_is_judged_wrongly(name):
+    secrets = sum("█" in expected for _, expected in cases(name))
+    look_alikes = len(list(cases(name))) - secrets
+    for seed in range(3):
+        missed, masked = mistakes(redact, name, seed)
+        assert len(missed) <= secrets / 20, missed
+        assert len(masked) <= look_alikes / 20, masked
+
+
+@pytest.mark.parametrize("name", ["first", "second", "third"])
+def test_redacting_twice_changes_nothing(name):
+    alone = [text for text, _ in cases(name)]
+    for text in [*alone, *map(json.dumps, alone), "\n".join(alone)]:
+        assert redact(redact(text)) == redact(text)
+
+
+def test_an_escaped_secret_is_found_anywhere_in_a_long_text():
+    filler = "an ordinary line\n" * 100
+    text = f"{filler}ghp\\u005f{BODY}\n" * 3
+    assert redact(text) == f"{filler}[REDACTED:github-token]\n" * 3
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("cat config/master.key", True),
+        ("/home/dev/My Shop/config/master.key", True),
+        ("/run/secrets/db", True),
+        ("cd app && openssl rand -hex 32", True),
+        ("gh auth token", True),
+        ("printenv API_KEY", True),
+        ('echo "$DB_PASSWORD"', True),
+        ("docker exec web printenv JWT_SECRET", True),
+        ("kubectl get secret db -o jsonpath='{.data.url}' | base64 -d", True),
+        ("python3 -c 'import secrets; print(secrets.token_hex())'", True),
+        ("terraform output -raw db_password", True),
+        ("openssl rand -hex 32 > key.txt && git rev-parse HEAD", False),
+        ("KEY=$(openssl rand -hex 32) make", False),
+        ("gh auth token | sha256sum", False),
+        ("sha256sum config/master.key", False),
+        ("printenv PWD", False),
+        ("echo $KMS_KEY_ID", False),
+        ("cat public.key", False),
+        ("src/token.py", False),
+        ("git rev-parse HEAD", False),
+    ],
+)
+def test_what_prints_a_secret(source, expected):
+    assert prints_secret(source) is expected
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "«9f3c71e0b6d2485a9f3c71e0b6d2485a»\n",
+        f"     1→«{BODY}»",
+        f'Exit code: 0\nOutput:\n"«{BODY}+/==»"\r\n',
+        "«swordfish»\n",
+        "cat: config/master.key: No such file or directory",
+        "undefined",
+        "[REDACTED:github-token]",
+    ],
+)
+def test_a_bare_value_is_masked_only_as_a_secret_output(output):
+    text = unmarked(output)
+    masked = Redactor().redact(text.encode(), is_secret_output=True).decode()
+    assert masked == re.sub("«.*»", "[REDACTED:secret]", output)
+    assert redact(text) == text
+
+
+def test_a_store_of_the_first_release_is_scrubbed_of_what_its_rules_missed(home):
+    home.run("index")
+    stored = zstd.decompress((REPOSITORY / "tests/formats/1.db.zst").read_bytes())
+    store = home.write(home.data / "history.db", stored)
+    assert query(store, "SELECT value FROM meta WHERE key = 'redaction'") == [(1,)]
+    told = f"my {PASSWORD} is Walnut" + "4821!"
+    session = home.claude("told").user(told)
+    first_rules = {
+        "recall.privacy.secret_rules.RULES": "tuple(r for r in old if not r.finds)",
+        "recall.store.history_schema.REDACTION_VERSION": "1",
+    }
+    with other_recall(home, first_rules):
+        assert texts(home, session.id) == [told]
+    session.path.unlink()
+
+    assert texts(home, session.id) == [f"my {PASSWORD} is [REDACTED:secret]"]
+    assert "walnut4821" not in traces(home.data)
+    assert texts(home, "claude:origin")[0] == "why does the build fail"
 
 
 def test_recalls_own_code_is_unchanged_but_for_the_rules():

@@ -11,11 +11,12 @@ import re2
 from recall import settings
 from recall.caller import Caller
 from recall.errors import RecallError
-from recall.privacy import secret_values
+from recall.privacy import secret_layouts, secret_values
 from recall.privacy.masking import MARKER, Found, Masker
 from recall.privacy.secret_rules import RULES, Rule
 
 _CONTEXT_BYTES = 48
+_ESCAPE_REACH = 200
 # What can stand in the middle of a secret: colours, a continued line, and escaped characters.
 # Each branch starts with a plain character, which lets `re` skip ahead to the next one.
 _ESCAPE = (
@@ -48,15 +49,33 @@ class Redactor(Masker):
             hits += self._escaped_hits(text)
         return hits
 
+    def redact(self, text: bytes, *, is_secret_output: bool = False) -> bytes:
+        """`is_secret_output` is for the text of what `secret_values.prints_secret` names."""
+        hits = self.find(text)
+        if is_secret_output:
+            hits += [(start, end, "secret") for start, end in secret_layouts.bare_values(text)]
+        return self.replace(text, hits)
+
     def _hits(self, text: bytes, candidates: list[int]) -> Iterator[Found]:
         for index in sorted(set(candidates) - {len(RULES)}):
             if index not in self._compiled:
                 self._compiled[index] = re2.compile(RULES[index].pattern.encode(), _options())
-            yield from _rule_hits(RULES[index], self._compiled[index], text)
+            for start, end, name in _rule_hits(RULES[index], self._compiled[index], text):
+                if not RULES[index].is_encoded or self._encodes_secret(text[start:end]):
+                    yield start, end, name
         for pattern in self._user_patterns:
             yield from _user_hits(pattern, text)
 
+    def _encodes_secret(self, value: bytes) -> bool:
+        plain = secret_layouts.decoded(value)
+        return any(self._hits(plain, self._gate.Match(plain) or []))
+
     def _escaped_hits(self, text: bytes) -> Iterator[Found]:
+        for first, last in _around_escapes(text):
+            for start, end, name in self._unescaped_hits(text[first:last]):
+                yield first + start, first + end, name
+
+    def _unescaped_hits(self, text: bytes) -> Iterator[Found]:
         """Hits in the text as it reads without its escapes, placed back in the original."""
         plain, position = bytearray(), 0
         ends, shifts = [0], [0]  # from each of `ends` on, the original lies `shifts` further right
@@ -109,12 +128,32 @@ def _options() -> Any:
     return options
 
 
+def _around_escapes(text: bytes) -> Iterator[tuple[int, int]]:
+    """The lines near escapes, so that one escape does not have a long text searched twice."""
+    if b"PRIVATE KEY" in text:
+        yield 0, len(text)
+        return
+    escapes, first, last, position = re2.compile(_ESCAPE, _options()), 0, 0, 0
+    while last < len(text) and (escape := escapes.search(text, position)):
+        start = text.rfind(b"\n", 0, max(0, escape.start() - _ESCAPE_REACH)) + 1
+        if start > last:
+            yield first, last
+            first = start
+        position = escape.end() + _ESCAPE_REACH
+        last = text.find(b"\n", position + _ESCAPE_REACH) + 1 or len(text)
+        position = max(position, last - _ESCAPE_REACH)
+    yield first, last
+
+
 def _span(match: Any) -> tuple[int, int]:
     span: tuple[int, int] = match.span(match.lastindex or 0)
     return span
 
 
 def _rule_hits(rule: Rule, pattern: Any, text: bytes) -> Iterator[Found]:
+    if rule.finds:
+        yield from ((start, end, rule.name) for start, end in rule.finds(pattern, text))
+        return
     for match in pattern.finditer(text):
         start, end = _span(match)
         before = text[max(0, start - _CONTEXT_BYTES) : start]

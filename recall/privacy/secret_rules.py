@@ -5,11 +5,12 @@ scrubbed too. Samples mark their secret with « and », and are built in pieces 
 takes them for real.
 """
 
-import binascii
+import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from recall.privacy import secret_values
+from recall.privacy import secret_labels, secret_layouts, secret_values
+from recall.privacy.secret_names import KEY_LABEL, PASSWORD_LABEL
 
 
 class Rule(NamedTuple):
@@ -18,9 +19,14 @@ class Rule(NamedTuple):
     sample: str
     # Given the value and the text just before it, whether it really is a secret.
     accepts: Callable[[bytes, bytes], bool] | None = None
-    # A simpler pattern that occurs wherever `pattern` does. It keeps the first pass fast.
+    # A simpler pattern that occurs wherever `pattern` does. It keeps the first pass fast;
+    # a loop in it slows that pass for all rules.
     hint: str | None = None
     may_wrap: bool = False
+    # Given the compiled pattern and a text, the secrets' spans, where one group cannot say them.
+    finds: Callable[[Any, bytes], secret_layouts.Spans] | None = None
+    # The value is base64, and counts if what it stands for holds a secret.
+    is_encoded: bool = False
 
 
 _MIXED = "q7Rk2Vx9Lm4Tz8Bw3Nc6Hd1Jf5Gp0YsA" * 4
@@ -108,30 +114,74 @@ _KEY_END = r"-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
 _KEY_GAP = r"""(?:[\s\d"'`,+>|#:*-]|\\+[nr]?|\xe2\x86\x92)*"""
 _KEY_HEADER = r"(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*"
 
-_QUOTE = r"""\\*["'`]"""
-_NAME = (
-    r"(?i:pass(?:w(?:or)?d|phrase)|_pass|(?-i:pass|Pass)|pwd|secret|token|credentials?|_auth"
-    r"|(?:api|access|secret|private|account|auth|master|signing|encryption|license)[_-]?key"
-    r"|key_base)"
-)
-_ASSIGNS = rf"(?:{_QUOTE}\]?)?(?:: ?(?:str|string|&str))?[ \t]*(?::=|=>|[:=])[ \t]*"
+_QUOTE = secret_labels.QUOTE
+_ASSIGNS = rf"(?:{_QUOTE}\]?)?[ \t]*(?::=|=>|[:=])[ \t]*"
 _QUOTED = r"""\\*"([^"\n]*[^"\\\n])\\*"|\\*'([^'\n]*[^'\\\n])\\*'"""
 _IN_WORD = r"""[^\s"'`\\]"""
 _WORD = rf"({_IN_WORD}{{4,}})"
 _ARGUMENT = f"(?:{_QUOTED}|{_WORD})"
-_SETTING = "(?:(?i:password)(?:=|: )|PASSWORD = |(?:_SECRET|_TOKEN|API_KEY): )"
 # A slash may stand in a URL's password, where what comes before it cannot be a port.
 _WITH_SLASH = r"""\d*[A-Za-z+=!][^\s"'`\\@:]*/[^\s"'`\\@:]*[^\s"'`\\@:/]"""
-_IN_LINE = r"[^\n|;&]{0,200}?"
+_BARE = r"""([^\s"'`\\;|]{3,}[^\s"'`\\;|,.)])"""
+_NEXT = r'(?: +|\\*", ?\\*")'  # argument, on a command line or in a list
+_TAB = r"(?:\t|\\+t)"
+_NO_RESULT = rf"{_QUOTE}\w|[\w!@#]*(?:[A-Za-z]\d|\d[A-Za-z])"  # unlike a test's `pass: true`
+_OPERAND = f"(?:{_QUOTED}|{_BARE})"
+_FILE_LINE = r"(?m:^)(?: *\d+(?:\xe2\x86\x92|\t)|\+)?"
+_COLUMN = f"(?:{PASSWORD_LABEL}|(?i:secret|token|(?:api|access|secret)[ _]?key))"
+_CLEAR_LABEL = "(?:SECRET|TOKEN|_KEY|secret|Secret|(?i:(?:api|secret)_?key))"
+_PRINTERS = "(?:openssl|cat|gh|gcloud|printenv|echo|terraform|kubectl|python3?|node|pwgen) "
+_AS_THE = r"(?:is|as) (?:my|the|our|your) (?:\w+ )?"
+_READS_SECRET = (
+    r"(?:--password-stdin|--with-token|sudo -S|--passphrase-fd|secrets? (?:put|set|create))"
+)
+# How base64 begins for a PEM block, JSON, a kubeconfig and the URLs of databases and queues.
+_ENCODED_START = (
+    "LS0tLS1CRUdJT|eyJ|ewog|YXBpVmVyc2lvb|cG9zdGdyZX|bXlzcW|bW9uZ29kY|cmVkaX|YW1xc|aHR0c|amRiYz"
+)
 
 
-def _is_basic_login(value: bytes, _: bytes) -> bool:
-    try:
-        login = binascii.a2b_base64(value.rstrip(b"=") + b"==").decode()
-    except ValueError:
-        return False
-    return ":" in login and login.isprintable()
+def _command(programs: str, before: str, sample: str) -> Rule:
+    """A password that follows `before` on a command line."""
+    before = re.sub(r" (?!\?)", lambda _: _NEXT, before)
+    return Rule(
+        "password",
+        rf"{_START}(?:{programs})(?:{_NEXT}(?:[^\n|;&]|\\\n)*?)??{_NEXT}(?:{before}){_OPERAND}",
+        sample.replace("PW", "«hunter" + "22»"),
+        secret_values.is_argument,
+        hint=rf'(?:{programs})(?: |\\*", )',
+    )
 
+
+_COMMANDS = (
+    _command(r"mysql\w*|mariadb[\w-]*|7za?|unrar", "-p", "mysql -u root -pPW shop"),
+    _command("sshpass", "-p ?", "sshpass -p PW ssh -p 2222 host"),
+    _command(
+        r"(?:docker|podman|az|oc|cf|registry) login|mongo(?:sh|dump|restore|export|import)?",
+        "-p ",
+        "docker login -u jo -p PW",
+    ),
+    _command(r"sqlcmd|bcp|mosquitto_[ps]ub|(?:un)?zip|ipmitool", "-P ?", "sqlcmd -U sa -P 'PW'"),
+    _command("redis-cli|valkey-cli", "-a |(?i:auth) ", "redis-cli -h cache -a PW ping"),
+    _command(
+        "ldap(?:search|add|modify|delete|whoami)|add-generic-password", "-w ", "ldapadd -w PW"
+    ),
+    _command("ssh-keygen", "-[NP] ", "ssh-keygen -N 'PW'"),
+    _command("openssl enc", "-k ", "openssl enc -d -k PW"),
+    _command("smbclient|rpcclient", r"-U ?[\w./\\-]+%", "smbclient //nas/a -U jo%PW"),
+    _command("lftp", r"-u [\w.@-]+,", "lftp -u jo,PW host"),
+    Rule(
+        "password",
+        r"""(?:sqlplus|expdp|impdp) (?:-\w+ )*\w+/([^\s"'`\\@]+)""",
+        "sqlplus app/«hunter" + "22»@orcl",
+        secret_values.is_typed_password,
+    ),
+    _command(
+        "htpasswd", r"-[A-Za-z]*(?:nB?b|bB?n)B? \S+ |-\w*b\w* \S+ \S+ ", "htpasswd -b f jo PW"
+    ),
+    _command("rabbitmqctl", r"(?:add_user|change_password) \S+ ", "rabbitmqctl add_user jo PW"),
+    _command("ConvertTo-SecureString", "-String |", "ConvertTo-SecureString 'PW'"),
+)
 
 _OTHERS = (
     Rule(
@@ -179,31 +229,33 @@ _OTHERS = (
         "basic-auth",
         rf"{_START}(?i:basic) +([A-Za-z0-9+/]{{6,}}=*)",
         "Authorization: Basic «ZGV2Omh1" + "bnRlcjI=»",
-        _is_basic_login,
+        secret_layouts.is_basic_login,
         hint=r"(?i:basic) +[A-Za-z0-9+/]{6}",
     ),
     Rule(
         "basic-auth",
         rf"auth{_QUOTE}: ?{_QUOTE}([A-Za-z0-9+/]{{8,}}=*)",
         '{"auths": {"ghcr.io": {"auth": "«ZGV2Omh1' + 'bnRlcjI=»"}}}',
-        _is_basic_login,
+        secret_layouts.is_basic_login,
     ),
     Rule(
         "url-token",
-        r"[?&](?:sig|key|(?:X-Amz-|X-Goog-)?[Ss]ignature)=([\w%+/=-]+)|https?://([\w-]+)@",
+        r"[?&](?:sig|key|code|appid|(?:X-Amz-|X-Goog-)?[Ss]ignature)=([\w%+/=.-]*[\w=])"
+        r"|https?://([\w-]+)@|(?:infura\.io/v3|alchemy(?:api)?\.(?:com|io)/v2|hc-ping\.com"
+        r"|/IncomingWebhook|/reset[-_]password|/password[-_/]reset)/([\w-]+)",
         f"https://files.test/a?sv=2020&sig=«{_MIXED[:43]}%3D»&se=1",
         secret_values.is_random_key,
     ),
     Rule(
         "cookie",
-        r"(?i:cookie: (?:[^\n]*; )?[\w.-]*(?:sess(?:ion)?(?:_?id)?|sid|auth))=([\w%.+/=-]+)",
+        rf"""(?:(?i:cookie){_ASSIGNS}|(?: -b|--cookie) )(?:{_QUOTE})?([\w.-]+=[^\n"'\\]+)""",
         f"Cookie: theme=dark; session=«{_HEX[:32]}»; lang=en",
-        secret_values.is_random_key,
-        hint="(?i:cookie): ",
+        finds=secret_layouts.cookies,
     ),
     Rule(
         "bearer-token",
-        rf"(?:{_START}(?i:bearer)|(?i:authorization){_ASSIGNS}(?:{_QUOTE})?(?i:token|bot|apikey)?)"
+        rf"(?:{_START}(?i:bearer)|(?i:authorization){_ASSIGNS}(?:{_QUOTE})?(?i:token|bot"
+        rf"|api-?key|key|ssws|oauth|digest|ntlm|negotiate)?)"
         r"(?: +|%20|\b)([\w.~+/|-]{8,}=*)",
         f"-H 'Authorization: Bearer «{_HEX[:24]}»'",
         secret_values.is_bearer_token,
@@ -211,7 +263,7 @@ _OTHERS = (
     ),
     Rule(
         "url-password",
-        rf"""://[^\s:/?#"'`]*:(?:([^\s/"'`\\]+)|({_WITH_SLASH}))@[\w\[${{<]""",
+        rf"""://[^\s:/?#"'`\[]*:(?:([^\s/"'`\\]+)|({_WITH_SLASH}))@[\w\[${{<]""",
         "postgres://app:«s3cr" + "et@9»@db.internal/app",
         secret_values.is_url_password,
         hint=r"""://[^\s:/?#"'`]*:[^\s"'`\\]+@""",
@@ -223,79 +275,165 @@ _OTHERS = (
         secret_values.is_typed_password,
         hint=r"@(?:tcp|unix)\(|:thin:",
     ),
+    *_COMMANDS,
     Rule(
         "password",
-        rf"--(?:[a-z]+-)*(?:pass(?:word|wd|phrase)?|secret|token|api-?key|(?:access|secret)-key)"
-        rf"(?:=| +|{_QUOTE}, ?){_ARGUMENT}",
-        "deploy --password «hunter" + "22» --verbose",
-        secret_values.is_flag_value,
-        hint=r"--(?:[a-z]+-)*(?:pass|secret|token|api-?key|access-key)",
-    ),
-    Rule(
-        "password",
-        rf"{_START}(?:(?:mysql|mariadb)\w* (?:{_IN_LINE} )?-p|sshpass -p ?"
-        rf"|(?:docker login|mongosh) (?:{_IN_LINE} )?-p |redis-cli (?:{_IN_LINE} )?-a ){_ARGUMENT}",
-        "mysql -u root -p«hunter" + "22» shop",
-        secret_values.is_typed_password,
-        hint=r"(?:mysql|mariadb)\w* (?:[^\n]* )?-p|sshpass -p|docker login |mongosh |redis-cli ",
-    ),
-    Rule(
-        "password",
-        rf"{_START}curl (?:[^\n]|\\\n){{0,300}}?(?:-u|--user)[ =]?(?:{_QUOTE})?[\w.@-]+:{_WORD}",
+        rf"{_START}(?:curl|https?) (?:[^\n]|\\\n)*?(?:-[uUa]|--(?:proxy-)?user|--auth)[ =]?"
+        rf"(?:{_QUOTE})?"
+        rf"[\w.@/-]+:{_WORD}",
         "curl -s -u admin:«hunter" + "22» https://example.com",
         secret_values.is_typed_password,
-        hint=rf"""(?: -u|--user)[ =]?(?:{_QUOTE})?[\w.@-]+:""",
+        hint=rf"""(?: -[uUa]|-user|--auth)[ =]?(?:{_QUOTE})?[\w.@/-]+:""",
     ),
     Rule(
         "password",
-        r"(?:IDENTIFIED BY|identified by|PASSWORD|with password) '([^'\n]+)'"
-        r"|<(?i:password)>([^<\n]+)</"
-        rf"|machine \S+\s+login \S+\s+password {_WORD}",
+        rf"(?:echo|printf) (?:-n |'%s' )?(?:(?:{_QUOTE})?\w+:{_WORD}(?:{_QUOTE})? ?\| ?"
+        rf"(?:sudo )?chpasswd"
+        rf"|{_OPERAND} ?\| ?[^\n|]*?{_READS_SECRET})",
+        "echo «hunter" + "22» | docker login -u jo --password-stdin",
+        secret_values.is_argument,
+        hint=f"chpasswd|{_READS_SECRET}",
+    ),
+    Rule(
+        "password",
+        r"(?i:(?:(?-i:IDENTIFIED)|(?:user |to |@)\S+ identified) (?:with \w+ )?by"
+        r"|with password|password ?= ?N|login password) ?'([^'\n]+)'"
+        r"|PASSWORD[ (]'([^'\n]+)'"
+        rf"|(?:machine \S+\s+(?:login \S+\s+)?|default\s+login \S+\s+)password {_BARE}",
         "CREATE USER app WITH PASSWORD '«hunter" + "22»';",
-        secret_values.is_typed_password,
-    ),
-    Rule(
-        "secret",
-        rf"(?:PASS(?:W(?:OR)?D|PHRASE)?|_PWD?|SECRET|TOKEN|KEY|KEY_BASE|CREDENTIALS?|SALT)"
-        rf"(?:{secret_values.STAGE})?={_ARGUMENT}",
-        "DB_HOST=db\nDB_PASSWORD=«sword" + "fish»\n",
-        secret_values.is_variable_value,
-    ),
-    Rule(
-        "secret",
-        rf"(?:PASSWORD|SECRET|TOKEN|_KEY)(?:{_QUOTE})?,?(?:\s|\\+n)*(?:{_QUOTE})?value{_ASSIGNS}"
-        rf"{_ARGUMENT}",
-        "- name: DB_PASSWORD\n  value: «hunter" + "22»\n",
-        secret_values.is_paired_value,
-    ),
-    Rule(
-        "secret",
-        r"(?:aws_secret_access_key |aws_session_token |client-key-data: |Subscription-Key: "
-        r"|(?:PASSWORD|SECRET|TOKEN|API_KEY) )([\w+/=-]{20,})",
-        f"aws configure set aws_secret_access_key «{_MIXED[:40]}»",
-        secret_values.is_random_key,
-    ),
-    Rule(
-        "secret",
-        rf"{_NAME}{_ASSIGNS}(?:{_QUOTED})",
-        '{"user": "app", "password": "«hunter' + '22»"}',
-        secret_values.is_quoted_value,
-        hint=rf"""{_NAME}{_ASSIGNS}\\*["'][^"'\n]{{4}}""",
-    ),
-    Rule(
-        "secret",
-        rf"""{_NAME}{_ASSIGNS}([^\s"'`\\,;&()<>\[\]{{}}]*\d[^\s"'`\\,;&()<>\[\]{{}}]*[(\[]?)""",
-        f"aws_secret_access_key = «{_MIXED[:20]}/{_MIXED[:19]}»\n",
-        secret_values.is_bare_value,
-        hint=rf"""{_NAME}{_ASSIGNS}[^\s"'`\\,;&()<>\[\]{{}}]*\d""",
+        secret_values.is_argument,
+        hint=r"(?i:identified (?:with|by)|password(?:[ (]| ?= ?N ?)?')"
+        r"|machine \S+\s+[lp]|default\s+login",
     ),
     Rule(
         "password",
-        r"""[?&;](?i:password|pwd)=([^\s"'`\\;&]+)|(?i:password): (\w+&\S+)"""
-        rf"|(?m:^)[ \t\d+-]*[\w.]*{_SETTING}{_WORD}\r?(?m:$)",
-        "db:\n  password: «sword" + "fish»\n",
-        secret_values.is_setting_value,
-        hint=rf"[?&;](?i:password|pwd)=|{_SETTING}(?:\w+&|{_IN_WORD}+\r?(?m:$))",
+        rf"{_FILE_LINE}(?:[a-z][\w.-]*|\*|\d+(?:\.\d+){{3}}):(?:[56]\d{{3}}|\d5432|\*)"
+        rf":(?:[A-Za-z][\w-]*|\*):(?:[A-Za-z][\w.@-]*|\*):({_IN_WORD}+)(?:\r?(?m:$)|\\+n)"
+        r"|\\n[\w.*-]+:5432:[\w*-]+:[\w*-]+:([^\s\"\\]+)",
+        "db.internal:5432:shop:app:«hunter" + "22»",
+        secret_values.is_typed_password,
+        hint=r":(?:\d{4}|\d5432|\*):[\w*-]+:[\w.@*-]+:",
+    ),
+    Rule(
+        "password",
+        rf"> AUTH (?:[a-z]+ )?{_WORD}"
+        rf"|(?i:cred(?:ential)?s|log ?in|sign in)(?: are| is| with| as|:|\*)+ +`?[\w.@-]+`?"
+        rf"(?: / |[:/])`?{_BARE}",
+        "log in with admin / «hunter" + "22»",
+        secret_values.is_clear_password,
+    ),
+    Rule(
+        "password",
+        rf"{_BARE}(?:{_QUOTE})? {_AS_THE}password|(?i:password)(?:{_QUOTE}|\])*\)\.(?:fill|type"
+        rf"|send_?[kK]eys)\((?:{_QUOTED})",
+        "use «hunter" + "22» as the password",
+        secret_values.is_clear_password,
+        hint=rf"{_AS_THE}password|\)\.(?:fill|type|send_?[kK]eys)\(",
+    ),
+    Rule(
+        "secret",
+        rf"{_BARE}(?:{_QUOTE})? {_AS_THE}(?:(?i:api) key|token|secret)\b",
+        f"«{_MIXED[:32]}» is my API key",
+        secret_values.is_random_key,
+        hint=rf"{_AS_THE}(?:(?i:api) key|token|secret)",
+    ),
+    Rule(
+        "cookie",
+        rf"(?:TRUE|FALSE){_TAB}\d+{_TAB}[\w.-]*(?i:sess|sid|auth|token|remember)[\w.-]*{_TAB}"
+        r"([\w%.+/=-]+)",
+        f"a.test\tTRUE\t/\tTRUE\t0\tsession\t«{_HEX[:32]}»",
+        secret_values.is_random_key,
+        hint=r"(?:TRUE|FALSE)[\t\\]",
+    ),
+    Rule(
+        "password",
+        r"(?:(?i:auth(?:enticate)?(?:_?plain|_?basic)?|login|credentials?)(?:\(|[=:] ?[(\[])"
+        r"|mysqli?(?:_connect)?\(|PDO\(|[gG]etConnection\()([^()\n]*, *\\*[\"'][^\n]*?[)\]])",
+        'requests.get(url, auth=("admin", "«hunter' + '22»"))',
+        finds=secret_layouts.login_arguments,
+    ),
+    Rule(
+        "secret",
+        rf"""(?:sensitive\\*": ?true|SecureString|keyName{_ASSIGNS}{_QUOTE}\w+)"""
+        rf"{secret_labels.FIELDS}+(?i:value){_ASSIGNS}(?:{_QUOTED})"
+        rf"""|SecretString{_ASSIGNS}\\*"([^"{{\\\n]+)""",
+        '{"Type": "SecureString", "Value": "«hunter' + '22»"}',
+        secret_values.is_typed_password,
+        hint=r"""sensitive\\*": ?true|SecureString|keyName|SecretString""",
+    ),
+    Rule(
+        "secret",
+        secret_labels.pattern(PASSWORD_LABEL, secret_labels.ANY_VALUE),
+        "DB_HOST=db\nDB_PASSWORD=«sword" + "fish»\n",
+        hint=PASSWORD_LABEL,
+        finds=secret_labels.labelled,
+    ),
+    Rule(
+        "secret",
+        secret_labels.pattern(KEY_LABEL, secret_labels.KEY_VALUE),
+        f"aws_secret_access_key = «{_MIXED[:20]}/{_MIXED[:19]}»\n",
+        hint=f"{KEY_LABEL}s?[^a-z]",
+        finds=secret_labels.labelled,
+    ),
+    Rule(
+        "secret",
+        secret_labels.pattern(
+            _CLEAR_LABEL,
+            secret_labels.WORDS_VALUE,
+            "paired",
+            "fallback",
+            "argument",
+            "assigned",
+            "spaced",
+        ),
+        "JWT_SECRET=«sword" + "fish»\n",
+        hint=rf"""(?:SECRET|TOKEN|_KEY)(?:=|: ?\w)|ENV [A-Z]"""
+        rf"""|{_CLEAR_LABEL}\\*["']?\]? ?[:=,|]\|? ?\\*["']""",
+        finds=secret_labels.labelled,
+    ),
+    Rule(
+        "secret",
+        secret_labels.pattern(r"(?:\bpass|(?m:^|export )PASS)", _NO_RESULT, "assigned"),
+        "{user: 'jo', pass: '«hunter" + "22»'}",
+        hint=r"""\bpass\\*["']?\]? ?[:=]|PASS=""",
+        finds=secret_labels.labelled,
+    ),
+    Rule(
+        "secret",
+        secret_labels.STRIKING,
+        f"jwt.sign(claims, '«{_MIXED[:32]}»')",
+        hint=secret_labels.STRIKING_HINT,
+        finds=secret_labels.nearby,
+    ),
+    Rule(
+        "secret",
+        r'kind"?: ?"?Secret\b',
+        f"kind: Secret\nstringData:\n  mailer: «{_MIXED[:32]}»\n",
+        finds=secret_layouts.manifest_values,
+    ),
+    Rule(
+        "secret",
+        rf"""{_COLUMN}["*]*(?: *\||[,;\t]["\w])|(?:[\w"][,;\t]"?|\| *)[\w ]*{_COLUMN}"? *\r?\n""",
+        "name,password\njo,«hunter" + "22»\n",
+        hint=r"""(?i:password|secret|token|api.?key|access.key)["*]*(?: *\||[,;\t]["\w])"""
+        r"""|[,;\t|] ?"?(?i:password|secret|token|api.?key|secret access key)"? *\r?\n""",
+        finds=secret_layouts.columns,
+    ),
+    Rule(
+        "secret",
+        rf"(?:[$%]|❯) ({_PRINTERS}[^\n]*)\n([!-~]{{6,}})\r?(?m:$)",
+        f"$ openssl rand -hex 16\n«{_HEX[:32]}»\n",
+        hint=f"(?:[$%]|❯) {_PRINTERS}",
+        finds=secret_layouts.after_prompt,
+    ),
+    Rule(
+        "encoded-secret",
+        rf"(?:{_START}((?:{_ENCODED_START})[A-Za-z0-9+/]{{16,}}=*)"
+        rf"|(?:(?i:b64|base64)[:=] ?|echo (?:-n )?|: )(?:{_QUOTE})?([A-Za-z0-9+/]{{18,}}=+)"
+        rf"|(?i:b64|base64){_ASSIGNS}(?:{_QUOTE})?([A-Za-z0-9+/]{{20,}}))",
+        "DATABASE_URL: «cG9zdGdyZXM6Ly9hcHA6" + "aHVudGVyMjJAZGIvYXBw»",
+        is_encoded=True,
+        hint=rf"{_ENCODED_START}|(?:64|B64)[:=]|base64 -|kind: Secret",
     ),
 )
 

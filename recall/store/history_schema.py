@@ -8,7 +8,7 @@ from recall.store.connection import Database
 APPLICATION_ID = 0x52434C48  # "RCLH"
 
 # Raised whenever the built-in rules find more. Text stored under a lower one is then scrubbed.
-REDACTION_VERSION = 1
+REDACTION_VERSION = 2
 
 IMPORTED = -1  # as units.reader: it was read by another store, and is never looked for here
 
