@@ -22,7 +22,8 @@ class Masker:
     def find(self, text: bytes) -> list[Found]:
         return []
 
-    def redact(self, text: bytes) -> bytes:
+    def redact(self, text: bytes, *, is_secret_output: bool = False) -> bytes:
+        """`is_secret_output` is for the text of what `secret_values.prints_secret` names."""
         return self.replace(text, self.find(text))
 
     def replace(self, text: bytes, hits: list[Found]) -> bytes:

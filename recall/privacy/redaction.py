@@ -50,7 +50,6 @@ class Redactor(Masker):
         return hits
 
     def redact(self, text: bytes, *, is_secret_output: bool = False) -> bytes:
-        """`is_secret_output` is for the text of what `secret_values.prints_secret` names."""
         hits = self.find(text)
         if is_secret_output:
             hits += [(start, end, "secret") for start, end in secret_layouts.bare_values(text)]

@@ -9,7 +9,7 @@ import msgspec
 import xxhash
 
 from recall.caller import Caller
-from recall.privacy import own_output
+from recall.privacy import own_output, secret_values
 from recall.privacy.ignore import IgnoreRules
 from recall.privacy.masking import Masker
 from recall.projects import find_repository
@@ -25,6 +25,7 @@ _DETAILS = (
     "cost_usd", "anchor",
 )  # fmt: skip
 
+_prints_secret = lru_cache(maxsize=256)(secret_values.prints_secret)
 _repository_of = lru_cache(maxsize=1024)(find_repository)
 
 
@@ -34,6 +35,7 @@ class _OpenCall(NamedTuple):
     is_own: bool  # recall's own
     is_ignored: bool
     path: str | None  # its one file
+    prints_secret: bool = False
 
 
 class Memory(msgspec.Struct):
@@ -93,10 +95,12 @@ class Normaliser:
                 message.working_in or folder,
             )
         )
+        named = [message.command] if message.command else paths
+        prints_secret = called.prints_secret or any(map(_prints_secret, named))
         if event_type == "tool_call" and call is not None:
             only_path = changes[0].path if len(changes) == 1 else None
             memory.open_calls[call] = _OpenCall(
-                tool, called.is_shell, is_own, is_ignored, only_path
+                tool, called.is_shell, is_own, is_ignored, only_path, prints_secret
             )
             if len(memory.open_calls) > _OPEN_CALLS_KEPT:
                 del memory.open_calls[next(iter(memory.open_calls))]
@@ -132,7 +136,7 @@ class Normaliser:
             message.copied, key, _signed(digest.intdigest()), memory.position,
             _line_number(message.line) or line, content, tuple(c for c in changes if c.path),
             message.abridged,
-        ).redacted(self._redactor)  # fmt: skip
+        ).redacted(self._redactor, prints_secret and text != message.command)  # fmt: skip
 
     def part(self, session: SessionFields, events: list[NewEvent]) -> SessionPart:
         details = {name: getattr(session, name) for name in _DETAILS}

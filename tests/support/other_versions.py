@@ -14,6 +14,11 @@ WITHOUT_GITHUB_RULE = {
     "recall.store.history_schema.REDACTION_VERSION": "old - 1",
 }
 
+WITHOUT_BARE_VALUES = {
+    "recall.privacy.secret_values.prints_secret": "lambda _: False",
+    "recall.store.history_schema.REDACTION_VERSION": "old - 1",
+}
+
 # Run twice, or only in part, this step would change every event's time.
 _NEXT_STEP = """
 UPDATE events SET time = time + 1;

@@ -1,6 +1,7 @@
 """What the store accepts: validated and redacted pieces of sessions. Texts are UTF-8."""
 
 import json
+from functools import partial
 from typing import Any, NamedTuple
 
 from recall.privacy.masking import Masker
@@ -31,16 +32,17 @@ class NewEvent(NamedTuple):
     changes: tuple[NewChange, ...]
     abridged: bool = False  # the source once had a fuller text
 
-    def redacted(self, masker: Masker) -> "NewEvent":
+    def redacted(self, masker: Masker, is_secret_output: bool = False) -> "NewEvent":
         """Its digest stays: redaction changes what is shown, never what is equal."""
-        text = masker.redact(self.text)
+        redact = partial(masker.redact, is_secret_output=is_secret_output)
+        text = redact(self.text)
         changes = tuple(
             NewChange(
                 masker.redact_path(path),
                 masker.redact_path(action),
                 details and masker.redact_details(details),
-                old and masker.redact(old),
-                text if new == self.text else new and masker.redact(new),
+                old and redact(old),
+                text if new == self.text else new and redact(new),
             )
             for path, action, details, old, new in self.changes
         )

@@ -163,7 +163,7 @@ def _scrub(store: Store, redactor: Masker) -> None:
     db, changed = store.history, set()
     found: dict[int, dict[bytes, str]] = {}
     for session in sessions.all_rows(db):
-        redactor.found = found[session] = {}
+        redactor.found = found[session] = _bare_secrets(store, session)
         blocks = {texts.block for texts in _exposed(store, session, redactor)}
         if _mask_session(store, session, blocks, redactor):
             changed.add(session)
@@ -189,6 +189,28 @@ def _exposed(store: Store, session: int, redactor: Masker) -> Iterator[StoredTex
     for texts in texts_of(store.history, store.blocks, session):
         if any(redactor.redact(piece) != piece for piece in texts.pieces()):
             yield texts
+
+
+def _bare_secrets(store: Store, session: int) -> dict[bytes, str]:
+    """Those that only the command which printed them, or the name of their file, shows."""
+    from recall.privacy.secret_layouts import bare_values
+    from recall.privacy.secret_values import prints_secret
+
+    found: dict[bytes, str] = {}
+    printing = set()
+    for call, is_command, *span in store.history.rows(
+        "SELECT call, shell AND type = 'tool_call', id, block, start, length FROM events"
+        " WHERE session = ? AND call NOT NULL ORDER BY number",
+        (session,),
+    ):
+        texts = texts_at(store.history, store.blocks, *span)
+        command = texts.text.decode(errors="replace")
+        if any(map(prints_secret, [command] if is_command else [c.path for c in texts.changes])):
+            printing.add(call)
+        if call in printing and not is_command:
+            for text in (texts.text, *(change.text or b"" for change in texts.changes)):
+                found.update((text[start:end], "secret") for start, end in bare_values(text))
+    return found
 
 
 def _new_fields(db: Database, session: int, redactor: Masker) -> dict[str, str]:
