@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+LATEST_TIME = 32_503_680_000_000  # the year 3000; later times are corrupt
 KINDS = ("session", "memory", "note", "commit", "insight")
 EVENT_TYPES = (
     "user", "assistant", "thinking", "tool_call", "tool_result", "summary", "task", "note", "commit"

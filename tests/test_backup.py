@@ -137,18 +137,16 @@ def test_a_backup_brings_nothing_that_recall_would_run_or_read(home, move):
         "DELETE FROM blocks WHERE session = 1",
         "UPDATE events SET time = 1e30 WHERE session = 1",
         "UPDATE events SET type = 'odd' WHERE session = 1",
-        "UPDATE sessions SET details = '[' WHERE id = 1",
-        "DELETE FROM units WHERE id = 1",
     ],
 )
-def test_a_damaged_session_costs_only_itself(home, move, damage):
+def test_a_damaged_event_costs_only_itself(home, move, damage):
     home.claude("a").user("first")
     home.run("index")
     sound = home.claude("b").user("second")
     home.run("export", "--to", "backup")
     query(home.path / "backup", damage)
     server = move("server")
-    assert "left out 1 session" in server.run("import", "--from", "backup", status=1).stderr
+    assert "left out at least 1 event" in server.run("import", "--from", "backup", status=1).stderr
     assert session_ids(server) == {sound.id}
 
 
@@ -179,5 +177,109 @@ def test_wrong_paths_get_a_reason_and_lose_nothing(home):
     assert "cannot write" in home.run("export", "--to", "no/folder", status=1).stderr
     store = home.data / "history.db"
     assert "store itself" in home.run("export", "--to", store, "--force", status=1).stderr
+    assert "is empty" in home.run("export", "--to", notes, "--force", status=1).stderr
+    home.claude().user("hello")
     home.run("export", "--to", notes, "--force")
     assert home.json("import", "--from", notes)["events"] == 0
+
+
+@pytest.mark.parametrize(
+    "damage",
+    ["UPDATE sessions SET details = '['", "DELETE FROM units", "DELETE FROM sessions"],
+)
+def test_events_outlast_the_rows_that_describe_them(home, move, damage):
+    session = home.claude("a").user("first")
+    home.run("export", "--to", "backup")
+    query(home.path / "backup", damage)
+    server = move("server")
+    server.run("import", "--from", "backup")
+    assert texts(server, session.id) == ["first"]
+
+
+@pytest.fixture
+def purged(home):
+    """The history that is left, with backups from before and after the purges."""
+    doomed = home.claude().user("wombat")
+    kept = home.claude().user("one").assistant("a numbat").user("three")
+    home.run("export", "--to", "before")
+    home.run("purge", "--session", doomed.id, "--yes")
+    home.run("purge", "--text", "numbat", "--yes")
+    home.run("export", "--to", "after")
+    assert texts(home, kept.id) == ["one", "three"]
+    return everything(home)
+
+
+@pytest.mark.parametrize("steps", ["after", "index after", "before after", "after index before"])
+def test_a_purge_holds_through_a_restore_in_any_order(home, purged, steps):
+    shutil.rmtree(home.data)
+    for step in steps.split():
+        home.run(*(["index"] if step == "index" else ["import", "--from", step]))
+    home.run("index", "--reset")
+    assert everything(home) == purged
+    assert not [word for word in ("wombat", "numbat") if word in traces(home.data)]
+
+
+def test_a_backup_that_names_no_machine_restores_purges_to_an_empty_store(home, purged):
+    query(home.path / "after", "DELETE FROM meta WHERE key = 'origin'")
+    shutil.rmtree(home.data)
+    home.run("import", "--from", "after")
+    assert everything(home) == purged
+
+
+def test_another_machines_purges_remove_only_when_asked(home, purged, move):
+    server = move("server")
+    server.run("import", "--from", "before")
+    assert "--purge" in server.run("import", "--from", "after").stderr
+    assert server.search("wombat")
+    assert server.search("numbat")
+    server.run("import", "--from", "after", "--purge")
+    assert everything(server) == purged
+
+
+def test_only_this_machines_former_store_brings_its_choice_of_sources(home, move):
+    home.claude().user("wombat")
+    home.run("sources", "remove", "claude")
+    query(home.data / "history.db", "INSERT INTO locations VALUES ('pi', '/elsewhere')")
+    (home.data / "history.db").rename(home.path / "old.db")
+    for place, places in ((home, [("/elsewhere",)]), (None, [])):
+        place = place or move("server")
+        place.run("import", "--from", "old.db")
+        assert query(place.data / "history.db", "SELECT path FROM locations") == places
+        assert session_ids(place) == set()
+
+
+def test_force_replaces_no_backup_that_holds_more(home):
+    old = home.claude().user("wombat")
+    home.run("export", "--to", "backup")
+    before = (home.path / "backup").read_bytes()
+    old.path.unlink()
+    shutil.rmtree(home.data)
+    again = ("export", "--to", "backup", "--force")
+    assert "this store lacks" in home.run(*again, status=1).stderr
+    new = home.claude().user("hello")
+    assert "this store lacks" in home.run(*again, status=1).stderr
+    assert (home.path / "backup").read_bytes() == before
+
+    home.run("import", "--from", "backup")
+    home.run("purge", "--session", old.id, "--yes")
+    home.run(*again)
+    assert "wombat" not in traces(home.path / "backup")
+    home.run("purge", "--session", new.id, "--yes")
+    assert "is empty" in home.run(*again, status=1).stderr
+
+
+def test_a_damaged_store_replaces_no_backup(home):
+    home.claude().user("one").tool("Bash", {"command": "make"}, "done")
+    home.run("export", "--to", "backup")
+    before = (home.path / "backup").read_bytes()
+    query(home.data / "history.db", "UPDATE blocks SET data = x'00' WHERE id = 2")
+    assert "doctor --fix" in home.run("export", "--to", "backup", "--force", status=1).stderr
+    assert (home.path / "backup").read_bytes() == before
+
+
+def test_csv_is_csv(home):
+    home.claude().user("hello")
+    written = home.run("export", "--to", "backup", "--format", "csv").stdout
+    assert written.splitlines() == ["path,sessions,events", f"{home.path}/backup,1,1"]
+    read = home.run("import", "--from", "backup", "--format", "csv").stdout
+    assert read.splitlines() == ["sessions,events,unreadable,lost", "0,0,0,0"]

@@ -2,6 +2,7 @@
 
 import json
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.disk import query, session_ids, texts
@@ -110,26 +111,54 @@ def test_a_damaged_history_db_is_never_discarded(home, kind):
     DAMAGE[kind](path)
     before = path.read_bytes()
     assert "recall doctor" in home.run("index", "--reset", status=1).stderr
-    assert "recall import --from" in home.run("doctor", "--fix", status=1).stdout
+    assert "recall doctor --fix" in home.run("doctor", status=1).stdout
+    assert path.read_bytes() == before
+    home.run("doctor", "--fix")
+    assert [kept.read_bytes() for kept in home.data.glob("damaged-*.db")] == [before]
+    assert home.search("wombat")
+
+
+@pytest.mark.parametrize("content", [b"", b"S"])
+def test_an_emptied_history_db_is_a_fault_and_a_deleted_one_is_not(home, content):
+    kept, doomed = home.claude().user("hello"), home.claude().user("wombat")
+    home.run("purge", "--session", doomed.id, "--yes")
+    home.run("export", "--to", "backup")
+    backup, path = (home.path / "backup").read_bytes(), home.data / "history.db"
+    path.write_bytes(content)
+    for words in (["hello"], ["index"], ["status"], ["export", "--to", "backup", "--force"]):
+        assert "emptied. Run `recall doctor --fix`" in home.run(*words, status=1).stderr
+    assert "emptied" in home.run("doctor", status=1).stdout
+    assert (path.read_bytes(), (home.path / "backup").read_bytes()) == (content, backup)
+    home.run("doctor", "--fix")
+    assert session_ids(home) == {kept.id}
+    path.unlink()
+    assert session_ids(home) == {kept.id, doomed.id}
+
+
+def test_first_runs_at_once_share_one_new_store(home):
+    session = home.claude().user("hello")
+    with ThreadPoolExecutor(6) as threads:
+        list(threads.map(lambda _: home.run("index"), range(6)))
+    assert texts(home, session.id) == ["hello"]
+
+
+def test_a_newer_search_db_is_refused_untouched(home):
+    home.claude().user("hello")
+    home.run("index")
+    query(path := home.data / "search.db", "PRAGMA user_version = 99")
+    before = path.read_bytes()
+    for words in (["hello"], ["index", "--reset"], ["doctor", "--fix"]):
+        assert "newer recall" in home.run(*words, status=1).stderr
     assert path.read_bytes() == before
 
 
-def test_what_is_readable_is_saved_as_doctor_says(home):
-    noise = random.Random(1).randbytes(9000).hex()
-    lost, saved = home.claude("a").user(noise), home.claude("b").user("wombat")
-    home.run("index")
-    for session in (lost, saved):
-        session.path.unlink()
-    path = home.data / "history.db"
-    ((block,),) = query(path, "SELECT data FROM blocks WHERE session = 1")
-    overwrite(path, path.read_bytes().index(block[-200:]), 3)
-    assert "history.db: damaged" in home.run("doctor", status=1).stdout
-
-    path.rename(home.path / "damaged.db")
-    assert "left out 1 session" in home.run("import", "--from", "damaged.db", status=1).stderr
-    assert texts(home, saved.id) == ["wombat"]
-    assert [hit["session"] for hit in home.search("wombat")] == [saved.id]
-    home.run("doctor")
+def test_a_folder_that_exists_keeps_its_mode_and_the_files_are_private(home):
+    home.data.mkdir(parents=True)
+    home.data.chmod(0o755)
+    home.claude().user("hello")
+    home.run("index", umask=0)
+    assert home.data.stat().st_mode & 0o777 == 0o755
+    assert {path.stat().st_mode & 0o777 for path in home.data.iterdir()} == {0o600}
 
 
 def test_the_store_is_private(home):

@@ -68,10 +68,15 @@ class Access:
     @contextmanager
     def opened(self) -> Iterator[Store]:
         """The store as it is. Opened for each call, since search.db may be replaced at any time."""
+        with self.explained(), closing(Store(self.caller, self.observer)) as store:
+            _upgrade(store)
+            yield store
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turns the failures of SQLite and the system into recall's."""
         try:
-            with closing(Store(self.caller, self.observer)) as store:
-                _upgrade(store)
-                yield store
+            yield
         except apsw.Error as error:
             raise connection.explain(error, self.caller.data_path()) from error
         except BrokenPipeError:
@@ -191,12 +196,13 @@ def _name_broken_plugins(store: Store) -> None:
 
 
 def _upgrade(store: Store) -> None:
-    if history_schema.version_of(store.history, store.history_path) < history_schema.VERSION:
+    if history_schema.stored_version(store.history, store.history_path) < history_schema.VERSION:
         store.require_writable("needs an upgrade but is")
         history_schema.migrate(store.history)
     if store.writable:
+        store.history.enable_wal()  # a repair may leave it off
         store.history.prepare_for_writing()
-    if store.history.get_meta("redaction") < history_schema.REDACTION_VERSION:
+    if history_schema.redaction_of(store.history) < history_schema.REDACTION_VERSION:
         store.require_writable("needs an upgrade but is")
         from recall.insights import forgetting
         from recall.privacy.redaction import Redactor

@@ -2,20 +2,18 @@
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
 from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 from recall import background_client, locks, processes, times
 from recall.agents import resume
 from recall.api.access import Facade
 from recall.embedding import models
-from recall.errors import RecallError, StoreError, UsageError
+from recall.errors import RecallError, UsageError
 from recall.filters import FilterOptions, Filters, parse_filters
 from recall.ingest import freshness, indexer
 from recall.results import RecoveredFile, Session, SourceInfo
 from recall.sources import overview
 from recall.sources.watchlist import Watchlists
-from recall.store.connection import DAMAGE
 from recall.store.history import sessions, units
 from recall.store.index import build, vectors
 from recall.version import __version__
@@ -180,14 +178,12 @@ class Admin(Facade):
     def doctor(self, *, may_fix: bool) -> list["Finding"]:
         from recall.maintenance import doctor
 
-        with ExitStack() as stack:
-            try:
-                store = stack.enter_context(self._access.opened())
-            except StoreError as error:
-                if not isinstance(error.__cause__, DAMAGE):
-                    raise
-                return [doctor.damaged_history(self._caller, str(error.__cause__))]
-            return doctor.run_all(store, may_fix)
+        with self._access.explained():
+            history = doctor.check_history(self._caller, may_fix)
+        if history[0].level == "fault":
+            return history
+        with self._access.opened() as store:
+            return history + doctor.run_all(store, may_fix)
 
     def purge(
         self,
@@ -229,11 +225,14 @@ class Admin(Facade):
         with self._access.reading() as store:
             return backup.export(store, self._caller.absolute(path), may_replace)
 
-    def import_from(self, path: str) -> "ImportOutcome":
+    def import_from(
+        self, path: str, confirm: Callable[["PurgePlan"], bool] = lambda _: False
+    ) -> "ImportOutcome":
+        """`confirm` says whether what another machine purged is to go here too."""
         from recall.maintenance import backup
 
         with self._access.writing() as store:
-            return backup.import_from(store, self._caller.absolute(path))
+            return backup.import_from(store, self._caller.absolute(path), confirm)
 
     def save_file(
         self, path: str, output: str, *, force: bool, **options: Unpack[FilterOptions]

@@ -70,6 +70,7 @@ class _Server:
             os.remove(SOCKET_NAME)
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(SOCKET_NAME)  # by its short name: an address holds about 100 bytes
+            os.chmod(SOCKET_NAME, 0o600)  # the folder may be open to others
             listener.listen(64)
             listener.settimeout(CHECK_SECONDS)
             address = os.stat(SOCKET_NAME)

@@ -17,11 +17,10 @@ from recall.results import SourceInfo
 from recall.sources.catalog import Catalog
 from recall.sources.manifest import Plugin
 from recall.sources.overview import describe_problem, overview
-from recall.store import database
 from recall.store.database import Store
 from recall.store.history import insights, units
 from recall.store.index import build, vectors
-from recall.store.rewrite import wipe
+from recall.store.rewrite import damage, repair, wipe
 from recall.text import plural
 
 _WAIT_SECONDS = 5
@@ -39,7 +38,7 @@ class Finding(NamedTuple):
 
 
 def run_all(store: Store, may_fix: bool) -> list[Finding]:
-    findings = list(_check_databases(store, may_fix))
+    findings = list(_check_search(store, may_fix))
     if any(finding.level == "fault" for finding in findings):
         return findings
     if store.writable:
@@ -51,32 +50,41 @@ def run_all(store: Store, may_fix: bool) -> list[Finding]:
     return [*findings, *_check_background(store.caller), *_check_synthesis(store.caller)]
 
 
-def _check_databases(store: Store, may_fix: bool) -> Iterator[Finding]:
-    if damage := database.history_damage(store):
-        yield damaged_history(store.caller, damage)
-        return
-    yield Finding("ok", store.caller.abbreviate(store.history_path), "sound")
+def check_history(caller: Caller, may_fix: bool) -> list[Finding]:
+    """Comes before `run_all`, which needs a store that opens."""
+    path = caller.data_path("history.db")
+    subject, fault = caller.abbreviate(path), damage.in_store(path)
+    if fault and not may_fix:
+        fix = "`recall doctor --fix` saves all that can be read, and keeps the damaged file."
+        return [Finding("fault", subject, f"damaged: {fault}", fix)]
+    findings = [Finding("ok", subject, "sound")]
+    if outcome := fault and repair.repair(caller):
+        message = f"repaired, with {plural(outcome.saved, 'event')} saved; it was damaged: {fault}"
+        message += f". At least {outcome.lost:,} could not be read" if outcome.lost else ""
+        fix = "The agents' files are read again. For the rest, `recall import --from` a backup."
+        findings = [Finding("warning", subject, message, fix)]
+        if not outcome.has_all_marks:
+            message = "the marks of any purges were damaged, so purged text may be read again"
+            fix = "`recall import --from` your latest backup brings them back."
+            findings.append(Finding("warning", subject, message, fix))
+    for kept in repair.kept_files(caller):
+        message = "history.db as it was before a repair; no purge reaches it"
+        findings.append(Finding("note", caller.abbreviate(kept), message, "Delete it when done."))
+    return findings
+
+
+def _check_search(store: Store, may_fix: bool) -> Iterator[Finding]:
     subject = store.caller.abbreviate(store.search_path)
-    damage = database.search_damage(store)
-    if not damage:
+    fault = damage.in_search(store)
+    if not fault:
         yield Finding("ok", subject, "sound")
     elif may_fix:
         with store.writing():
             store.discard_search()
             build.catch_up(store)
-        yield Finding("ok", subject, f"rebuilt; it was damaged: {damage}")
+        yield Finding("ok", subject, f"rebuilt; it was damaged: {fault}")
     else:
-        yield Finding("fault", subject, f"damaged: {damage}", "`recall doctor --fix` rebuilds it.")
-
-
-def damaged_history(caller: Caller, damage: str) -> Finding:
-    return Finding(
-        "fault",
-        caller.abbreviate(caller.data_path("history.db")),
-        f"damaged, and left as it is: {damage}",
-        "Move it and any history.db-wal to another folder. Then `recall import --from` it, "
-        "which saves what can be read, and your latest backup.",
-    )
+        yield Finding("fault", subject, f"damaged: {fault}", "`recall doctor --fix` rebuilds it.")
 
 
 def _check_sources(store: Store, catalog: Catalog) -> Iterator[Finding]:

@@ -50,6 +50,10 @@ def plan_for_ignored(store: Store) -> PurgePlan:
     return _plan(store, delete.ignored(store, IgnoreRules(store.caller)))
 
 
+def plan_for_marked(store: Store, selection: Deletion) -> PurgePlan:
+    return _plan(store, selection)
+
+
 def plan_for_secrets(store: Store) -> PurgePlan:
     counts = scrub.preview(store, Redactor(store.caller))
     masking = forgetting.after_masking(store, Redactor(store.caller))

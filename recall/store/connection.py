@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import apsw
@@ -13,6 +13,10 @@ from recall.paths import open_private
 
 _BUSY_SECONDS = 30
 DAMAGE = (apsw.CorruptError, apsw.NotADBError)
+
+
+class EmptiedError(apsw.CorruptError):
+    """recall never leaves history.db empty, so something else has."""
 
 
 def uri(path: str, parameters: str) -> str:
@@ -30,14 +34,29 @@ def reading_uri(path: str, can_write_beside: bool) -> str:
     return uri(path, "mode=ro" if is_shared else "immutable=1")
 
 
-def create_private(path: str) -> None:
-    """Create an empty database file. SQLite gives its side files the same permissions."""
-    if os.path.exists(path):
-        return
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    os.chmod(os.path.dirname(path), 0o700)
-    with suppress(FileExistsError):
-        os.close(open_private(path, os.O_CREAT | os.O_EXCL))
+@contextmanager
+def created(path: str) -> Iterator["Database"]:
+    """Built under another name, so that no process ever opens a half-made one. Hold a lock."""
+    draft = f"{path}.new"
+    delete_files(draft)
+    os.close(open_private(draft, os.O_CREAT | os.O_EXCL))  # its side files get the same mode
+    with closing(connect(draft, writable=True)) as db:
+        yield db
+        db.enable_wal()
+    delete_files(path)
+    os.rename(draft, path)
+
+
+def delete_files(path: str) -> None:
+    for suffix in ("", "-wal", "-shm", "-journal"):
+        with suppress(FileNotFoundError):
+            os.remove(path + suffix)
+
+
+def require_content(path: str) -> None:
+    """Ask before opening: SQLite takes an empty file for a new one, and deletes its log."""
+    if os.path.getsize(path) <= 1:
+        raise EmptiedError("it has been emptied")
 
 
 class Database(apsw.Connection):
@@ -123,6 +142,8 @@ def number_list(numbers: Any) -> str:
 
 
 def explain(error: apsw.Error, folder: str) -> RecallError:
+    if isinstance(error, EmptiedError):
+        return StoreError(f"history.db in {folder} has been emptied. Run `recall doctor --fix`.")
     if isinstance(error, DAMAGE):
         return StoreError(f"a database in {folder} is damaged. Run `recall doctor --fix`.")
     if isinstance(error, apsw.BusyError):
@@ -131,4 +152,4 @@ def explain(error: apsw.Error, folder: str) -> RecallError:
         return StoreError(
             f"cannot write to {folder} ({error}). Free some disk space; nothing stored was lost."
         )
-    return StoreError(f"cannot use the store in {folder} ({error}). Run `recall doctor`.")
+    return StoreError(f"cannot use the store in {folder} ({error}). Run `recall doctor --fix`.")

@@ -1,8 +1,8 @@
 """The open store: history.db, and search.db beside it."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import apsw
 
@@ -11,15 +11,15 @@ from recall.caller import Caller, Observer
 from recall.errors import StoreError
 from recall.paths import open_private
 from recall.results import Session
-from recall.store import blocks, connection, search_schema
+from recall.store import connection, history_schema, search_schema
 from recall.store.blocks import BlockReader
-from recall.store.connection import DAMAGE, Database
+from recall.store.connection import Database
 
 
 class Store:
     """For one thread and one piece of work. Only `Recall` opens it, which takes a millisecond."""
 
-    def __init__(self, caller: Caller, observer: Observer) -> None:
+    def __init__(self, caller: Caller, observer: Observer, history: Database | None = None) -> None:
         self.caller = caller
         self.observer = observer
         self.notices: list[str] = []
@@ -29,12 +29,14 @@ class Store:
         self._search: Database | None = None
         self.history_path = caller.data_path("history.db")
         self.search_path = caller.data_path("search.db")
-        self._open_history()
+        self.writable = False
+        self.history = history or self._open_history()
         self.blocks = BlockReader(self.history)
 
-    def _open_history(self) -> None:
+    def _open_history(self) -> Database:
         try:
-            connection.create_private(self.history_path)
+            if not os.path.lexists(self.history_path):
+                self._create_history()
             # Asked by trying, since an agent's sandbox refuses what the permissions allow.
             os.close(open_private(self.caller.data_path("index.lock"), os.O_RDWR | os.O_CREAT))
             self.writable = os.access(self.caller.data_path(), os.W_OK) and os.access(
@@ -47,7 +49,15 @@ class Store:
                 f"cannot create the store in {self.caller.data_path()}. "
                 "Make that folder writable, or set RECALL_HOME to another."
             )
-        self.history = connection.connect(self.history_path, self.writable)
+        connection.require_content(self.history_path)
+        return connection.connect(self.history_path, self.writable)
+
+    def _create_history(self) -> None:
+        os.makedirs(self.caller.data_path(), 0o700, exist_ok=True)
+        with locks.hold(self.caller, "layout"):
+            if not os.path.lexists(self.history_path):
+                with connection.created(self.history_path) as db:
+                    history_schema.migrate(db)
 
     def notice(self, message: str) -> None:
         self.notices.append(message)
@@ -63,6 +73,14 @@ class Store:
                 yield
             finally:
                 self.is_writing = False
+                self._update_spare()
+
+    def _update_spare(self) -> None:
+        from recall.store import choices
+
+        # The work itself is done, and the next writer tries again.
+        with suppress(apsw.Error, OSError, ValueError, TypeError):
+            choices.update_spare(self.caller, self.history, self.history_path)
 
     @property
     def epoch(self) -> str:
@@ -93,7 +111,7 @@ class Store:
     def discard_search(self) -> None:
         """Delete search.db. It comes back from history.db on next use."""
         self.close_search()
-        search_schema.delete_files(self.search_path)
+        connection.delete_files(self.search_path)
 
     def close_search(self) -> None:
         if self._search is not None:
@@ -103,31 +121,3 @@ class Store:
     def close(self) -> None:
         self.close_search()
         self.history.close()
-
-
-def history_damage(store: Store) -> str | None:
-    def check() -> None:
-        _check_pages(store.history)
-        for block, packed in store.history.execute("SELECT id, data FROM blocks"):
-            blocks.unpack(block, packed)
-
-    return _damage(check)
-
-
-def search_damage(store: Store) -> str | None:
-    return _damage(lambda: _check_pages(store.search))
-
-
-def _check_pages(db: Database) -> None:
-    verdict = db.value("PRAGMA main.integrity_check(1)")
-    if verdict != "ok":
-        raise apsw.CorruptError(verdict)
-
-
-def _damage(check: Callable[[], None]) -> str | None:
-    try:
-        check()
-    # A damaged schema or full-text header shows as a plain SQL error.
-    except (*DAMAGE, apsw.SQLError) as error:
-        return " ".join(str(error).split())
-    return None

@@ -2,8 +2,10 @@
 
 import os
 
+import apsw
+
 from recall.errors import StoreError
-from recall.store.connection import Database
+from recall.store.connection import Database, EmptiedError
 
 APPLICATION_ID = 0x52434C48  # "RCLH"
 
@@ -169,17 +171,30 @@ def version_of(db: Database, path: str) -> int:
     return version
 
 
-def migrate(db: Database) -> None:
-    db.enable_wal()
+def stored_version(db: Database, path: str) -> int:
+    """As `version_of`, for a store's own file, which is never without a format."""
+    if version := version_of(db, path):
+        return version
+    raise EmptiedError("it has been emptied")
+
+
+def redaction_of(db: Database) -> int:
+    if isinstance(version := db.get_meta("redaction"), int):
+        return version
+    raise apsw.CorruptError("its redaction version is lost")
+
+
+def migrate(db: Database, to: int | None = None) -> None:
+    to = to or VERSION
     with db.transaction():
         # Asked again under the lock: another process may have got here first.
         version = db.value("PRAGMA user_version")
-        for step in _STEPS[version:]:
+        for step in _STEPS[version:to]:
             db.execute(step)
         if version == 0:
             start_epoch(db)
             db.set_meta("redaction", REDACTION_VERSION)
-        db.execute(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}")
+        db.execute(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {to}")
 
 
 def start_epoch(db: Database) -> None:

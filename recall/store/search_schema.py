@@ -1,7 +1,6 @@
-"""The layout of search.db. It holds nothing of its own, so a changed layout just starts afresh."""
+"""The layout of search.db. It holds nothing of its own, so an older layout just starts afresh."""
 
-import os
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 
 import apsw
 
@@ -101,33 +100,25 @@ def open_search(caller: Caller, path: str, history_path: str, writable: bool) ->
 
 
 def _open_if_current(path: str, writable: bool) -> Database | None:
-    with suppress(apsw.CantOpenError, *connection.DAMAGE):
-        db = connection.connect(path, writable)
-        if db.version_of(path, _APPLICATION_ID) == _LAYOUT_VERSION:
+    with suppress(apsw.CantOpenError, *connection.DAMAGE), ExitStack() as stack:
+        db = stack.enter_context(closing(connection.connect(path, writable)))
+        version = db.version_of(path, _APPLICATION_ID)
+        if version > _LAYOUT_VERSION:
+            raise StoreError(
+                f"{path} was written by a newer recall, and is untouched. Upgrade recall, or "
+                "restart it if you just have. To stay with this one, delete that file."
+            )
+        if version == _LAYOUT_VERSION:
+            stack.pop_all()
             return db
-        db.close()
     return None
 
 
 def _create(path: str) -> Database:
-    """Built under another name, so that no process ever opens a half-made one."""
-    draft = f"{path}.new"
-    delete_files(draft)
-    connection.create_private(draft)
-    db = connection.connect(draft, writable=True)
-    db.execute("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA synchronous = OFF")
-    with db.transaction():
-        db.execute(KEYWORD_TABLES + _OTHER_TABLES + _DERIVED_TABLES)
-        db.pragma("application_id", _APPLICATION_ID)
-        db.pragma("user_version", _LAYOUT_VERSION)
-    db.enable_wal()
-    db.close()
-    delete_files(path)
-    os.rename(draft, path)
+    with connection.created(path) as db:
+        db.execute("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA synchronous = OFF")
+        with db.transaction():
+            db.execute(KEYWORD_TABLES + _OTHER_TABLES + _DERIVED_TABLES)
+            db.pragma("application_id", _APPLICATION_ID)
+            db.pragma("user_version", _LAYOUT_VERSION)
     return connection.connect(path, writable=True)
-
-
-def delete_files(path: str) -> None:
-    for suffix in ("", "-wal", "-shm", "-journal"):
-        with suppress(FileNotFoundError):
-            os.remove(path + suffix)

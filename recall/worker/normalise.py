@@ -13,12 +13,11 @@ from recall.privacy import own_output, secret_values
 from recall.privacy.ignore import IgnoreRules
 from recall.privacy.masking import Masker
 from recall.projects import find_repository
-from recall.records import TOOL_TYPES
+from recall.records import LATEST_TIME, TOOL_TYPES
 from recall.store.history.incoming import NewChange, NewEvent, SessionPart, UnitName, paths_of
 from recall.worker import decoding
 from recall.worker.messages import FileRecord, Message, Moment, SessionFields
 
-_LATEST_TIME = 32_503_680_000_000  # the year 3000; later times are corrupt
 _OPEN_CALLS_KEPT = 500
 _DETAILS = (
     "link", "resumable", "model", "tokens_in", "tokens_out", "cache_read", "cache_write",
@@ -195,7 +194,7 @@ def _absolute(path: str, folder: str) -> str:
 
 def _milliseconds(moment: Moment) -> int:
     value = decoding.parse_time(moment) if isinstance(moment, str) else moment or 0
-    return int(value) if 0 < value < _LATEST_TIME else 0
+    return int(value) if 0 < value < LATEST_TIME else 0
 
 
 def _birth(text: str) -> int:

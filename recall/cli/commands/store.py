@@ -73,7 +73,7 @@ def run_status(history: Recall, args: argparse.Namespace, terminal: Terminal) ->
 
 
 def doctor_arguments(parser: options.Parser) -> None:
-    parser.add_switch("--fix", "rebuild a damaged search.db")
+    parser.add_switch("--fix", "repair a damaged history.db or search.db")
     options.add_format(parser)
 
 

@@ -145,12 +145,20 @@ class Writer:
         if not self._admit(session, unit, origin.rank):
             return
         free = db.value("SELECT next_number FROM sessions WHERE id = ?", (session,))
+        taken = set(
+            db.column(
+                "SELECT number FROM events WHERE session = ?"
+                " AND number IN (SELECT value FROM json_each(?))",
+                (session, number_list(p.number for p in placed)),
+            )
+        )
         kept, fresh, moved = set(map(id, admitted.events)), [], {}
         for event, number, turn, standing in placed:
             if id(event) in kept:
-                moved[number] = max(number, free)
+                moved[number] = free if number in taken else number
                 fresh.append(NumberedEvent(event, moved[number], moved.get(turn, turn), standing))
-                free = moved[number] + 1
+                taken.add(moved[number])
+                free = max(free, moved[number] + 1)
         self._insert(session, unit, 0, fresh)
         db.execute("UPDATE sessions SET next_number = ? WHERE id = ?", (free, session))
         self._changed.add(session)

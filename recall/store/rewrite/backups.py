@@ -4,29 +4,31 @@ Nothing in a backup is trusted. Each value is checked, each text is redacted aga
 imported that recall would run or read: no resume command, link, place or plugin state.
 """
 
+import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from itertools import groupby, islice
 from typing import Annotated, Literal, NamedTuple
 
 import apsw
 import msgspec
 
+from recall.caller import Caller
 from recall.errors import RecallError
 from recall.privacy.redaction import Redactor
-from recall.records import EVENT_TYPES, KINDS
-from recall.store import connection, history_schema
+from recall.records import EVENT_TYPES, KINDS, LATEST_TIME
+from recall.store import choices, connection, history_schema
 from recall.store.blocks import BlockReader
 from recall.store.connection import DAMAGE, Database, number_list
 from recall.store.database import Store
-from recall.store.history import exclusions, sessions
+from recall.store.history import sessions
 from recall.store.history.incoming import COPIED_FIELDS, NewChange, NewEvent, SessionPart, UnitName
 from recall.store.history.recognition import Recogniser
 from recall.store.history.writer import ForeignUnit, NumberedEvent, Writer
 from recall.store.history_schema import IMPORTED, LIVE, NOT_REPLACED, SUPERSEDED
-from recall.store.rewrite import delete, scrub
+from recall.store.rewrite import damage, delete, salvage, scrub
 
 # What only means something on this machine.
 _LEAVE_BEHIND = """
@@ -41,7 +43,7 @@ CREATE TABLE attachments (name TEXT PRIMARY KEY, content BLOB NOT NULL);
 _EVENTS_AT_ONCE = 500
 _UNREADABLE = (*DAMAGE, apsw.SQLError, msgspec.ValidationError, ValueError, TypeError)
 
-_Time = Annotated[int, msgspec.Meta(ge=0, le=32_503_680_000_000)]
+_Time = Annotated[int, msgspec.Meta(ge=0, le=LATEST_TIME)]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=1 << 48)]
 
 
@@ -53,39 +55,68 @@ def write(store: Store, path: str, attachments: dict[str, bytes]) -> tuple[int, 
         with db.transaction():
             delete.drop_page_copies(db)  # the pages themselves go along
             db.execute(_LEAVE_BEHIND)
+            db.set_meta("origin", _origin(store.caller))
             db.executemany("INSERT INTO attachments VALUES (?, ?)", attachments.items())
+        damage.check_history(db)
         counts: tuple[int, int] = db.rows(
             "SELECT count(*), coalesce(sum(events), 0) FROM sessions WHERE events > 0"
         )[0]
     return counts
 
 
+class NotABackupError(RecallError):
+    def __init__(self, path: str) -> None:
+        super().__init__(f"{path} is not a recall backup. `recall export --to FILE` makes one.")
+
+
 @contextmanager
-def opened(path: str) -> Iterator[Database]:
-    """A backup, or another store's history.db, in today's format. The file is only read."""
-    refusal = RecallError(f"{path} is not a recall backup. `recall export --to FILE` makes one.")
-    try:
-        db = connection.connect(path, writable=False)
-    except apsw.Error as error:
-        raise refusal from error
-    with closing(db):
+def opened(caller: Caller, path: str) -> Iterator[tuple[Database, salvage.Salvaged | None]]:
+    """A backup or a history.db in today's format, salvaged if need be. The file is only read."""
+    with ExitStack() as stack:
         try:
-            db.execute("PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON")
-            # Lets a file that was cut short be read as far as it goes.
-            db.execute("PRAGMA writable_schema = ON; BEGIN")
+            connection.require_content(path)
+            db = stack.enter_context(closing(connection.connect(path, writable=False)))
+            db.execute("PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON; BEGIN")
             if db.value("PRAGMA application_id") != history_schema.APPLICATION_ID or _has_code(db):
-                raise refusal
-            version = history_schema.version_of(db, path)
-        except DAMAGE as error:
-            raise refusal from error
-        if version == history_schema.VERSION:
-            yield db
+                raise NotABackupError(path)
+            if history_schema.version_of(db, path) < history_schema.VERSION:
+                copy = stack.enter_context(closing(Database(":memory:")))
+                with copy.backup("main", db, "main") as backup:
+                    backup.step()
+                history_schema.migrate(db := copy)
+            is_sound = not damage.in_history(db)
+        except (*DAMAGE, apsw.SQLError, apsw.IOError, apsw.CantOpenError, UnicodeDecodeError):
+            is_sound = False
+        if is_sound:
+            yield db, None
             return
-        with closing(Database(":memory:")) as copy:
-            with copy.backup("main", db, "main") as backup:
-                backup.step()
-            history_schema.migrate(copy)
-            yield copy
+    with salvage.salvaged(caller, path) as (db, outcome):
+        if not (outcome.saved or outcome.lost or db.value("SELECT 1 FROM purged LIMIT 1")):
+            raise NotABackupError(path)
+        yield db, outcome
+
+
+def is_from_here(caller: Caller, other: Database) -> bool | None:
+    """None if the file does not say."""
+    said = {other.get_meta("machine"), other.get_meta("origin")} - {None}
+    return bool(said & {choices.machine(caller), _origin(caller)}) if said else None
+
+
+def _origin(caller: Caller) -> str:
+    """Not the machine's name itself, or whoever has a backup could pose as its store."""
+    return hashlib.sha256(choices.machine(caller).encode()).hexdigest()
+
+
+def adopt_sources(store: Store, other: Database) -> None:
+    """Only this machine's own former store says what to read. Others may say what not to."""
+    theirs = choices.of_sources(other)
+    if other.get_meta("machine") == choices.machine(store.caller):
+        theirs.meta.extend(other.rows("SELECT key, value FROM meta WHERE key GLOB 'secrets:*'"))
+    else:
+        theirs = choices.Choices([row for row in theirs.meta if row[1] == 0], [], [])
+    with store.history.transaction():
+        choices.add(store.history, theirs)
+        store.history.execute("DELETE FROM meta WHERE key GLOB 'cache:*'")
 
 
 def _has_code(db: Database) -> bool:
@@ -96,7 +127,7 @@ def _has_code(db: Database) -> bool:
 
 
 def attachments(db: Database) -> dict[str, bytes]:
-    if not db.value("SELECT 1 FROM sqlite_schema WHERE name = 'attachments'"):
+    if not db.value("SELECT 1 FROM pragma_table_list WHERE name = 'attachments'"):
         return {}
     return dict(
         db.rows(
@@ -159,7 +190,8 @@ class _BackupEvent(NamedTuple):
 class ImportOutcome(NamedTuple):
     sessions: int  # those that gained events
     events: int
-    unreadable: int  # sessions that are damaged in the other store
+    unreadable: int  # sessions that make no sense
+    lost: int = 0  # events that are known to be damaged in the other store
 
 
 def merge(store: Store, other: Database, redactor: Redactor) -> ImportOutcome:
@@ -178,7 +210,6 @@ def merge(store: Store, other: Database, redactor: Redactor) -> ImportOutcome:
                 unreadable += 1
             store.observer.advance("Importing", done, len(theirs))
         merger.writer.settle()
-        _adopt_marks(db, other)
     return ImportOutcome(sum(map(bool, gains)), sum(gains), unreadable)
 
 
@@ -280,24 +311,3 @@ class _Importer:
             changes.append(NewChange(path, action, details, old, text))
         copied = {name: getattr(event, name) for name in COPIED_FIELDS}
         return NewEvent(**copied, text=texts.text, changes=tuple(changes)).redacted(self._redactor)
-
-
-def _adopt_marks(db: Database, other: Database) -> None:
-    """What was purged there stays out here too, unless it is already stored here."""
-    theirs = set(other.column("SELECT mark FROM purged WHERE typeof(mark) = 'integer'"))
-    theirs -= exclusions.purged_among(db, theirs)
-    if theirs:
-        theirs.difference_update(_marks_of_stored(db))
-        exclusions.add_purged(db, theirs)
-
-
-def _marks_of_stored(db: Database) -> Iterator[int]:
-    for session, source, native_id, title in db.rows(
-        "SELECT id, source, native_id, title FROM sessions"
-    ):
-        scopes = (own := exclusions.session_mark(source, native_id), exclusions.source_mark(source))
-        yield from (own, exclusions.title_mark(own)) if title else (own,)
-        for event in db.execute(
-            "SELECT digest, type, key, line, time FROM events WHERE session = ?", (session,)
-        ):
-            yield from exclusions.event_marks(scopes, *event)
