@@ -283,3 +283,17 @@ def test_csv_is_csv(home):
     assert written.splitlines() == ["path,sessions,events", f"{home.path}/backup,1,1"]
     read = home.run("import", "--from", "backup", "--format", "csv").stdout
     assert read.splitlines() == ["sessions,events,unreadable,lost", "0,0,0,0"]
+
+
+def test_a_restore_takes_a_purged_sessions_text_from_a_later_fork_too(home):
+    origin = home.claude("origin").user("wombat")
+    home.run("purge", "--session", origin.id, "--yes")
+    home.run("export", "--to", "backup")
+    fork = home.claude("fork")
+    fork.append(origin.path.read_bytes().replace(b'"sessionId": "origin"', b'"sessionId": "fork"'))
+    fork.user("its own")
+    shutil.rmtree(home.data)
+    assert home.search("wombat")
+    home.run("import", "--from", "backup")
+    assert texts(home, fork.id) == ["its own"]
+    assert "wombat" not in traces(home.data)

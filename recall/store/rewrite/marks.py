@@ -9,7 +9,9 @@ from recall.store.history.insights import SOURCE
 from recall.store.history_schema import NOT_REPLACED
 from recall.store.rewrite.delete import Deletion
 
-_EVENTS = "SELECT id, digest, type, key, line, time FROM events e WHERE session = ?"
+_EVENTS = """
+SELECT id, copied AND key IS NULL, digest, type, key, line, time FROM events WHERE session = ?
+"""
 
 
 def all_in(db: Database) -> set[int]:
@@ -30,8 +32,10 @@ def against(source: str, native_id: str, event: list[Any]) -> set[int]:
 def stored_under(db: Database, marks: set[int], other: Database) -> tuple[Deletion, set[int]]:
     """What `db` holds that the other store purged, and those of its `marks` that say so."""
     marks = marks - all_in(db)
-    # A mark may also fit a twin of what was purged, which that store kept.
-    marks -= {mark for *_, fitting in _fitting(other, marks) for mark in fitting}
+    # A mark may also fit a twin that the other store kept. Only a session has no twin.
+    marks -= {mark for *_, fitting in _fitting(other, marks) for mark in fitting} - {
+        exclusions.session_mark(*name) for name in db.rows("SELECT source, native_id FROM sessions")
+    }
     found, in_use = Deletion(set(), {}, set()), set()
     for session, part, fitting in _fitting(db, marks):
         in_use |= fitting
@@ -50,17 +54,19 @@ def _fitting(db: Database, marks: set[int]) -> Iterator[tuple[int, int | str, se
     """Each session, what of it is marked ("whole", "title" or an event's row), and by which."""
     if not marks:
         return
-    for session, source, native_id, title, parent in db.rows(
-        "SELECT id, source, native_id, title, iif(relation = 'subagent', parent, native_id)"
-        " FROM sessions"
+    for session, source, native_id, title, parent, relation in db.rows(
+        "SELECT id, source, native_id, title, parent, relation FROM sessions"
     ):
         own = exclusions.session_mark(source, native_id)
-        if fitting := marks & {own, exclusions.session_mark(source, parent)}:
+        of_parent = marks & {exclusions.session_mark(source, parent)} if parent else set()
+        if fitting := marks & {own} | (of_parent if relation == "subagent" else set()):
             yield session, "whole", fitting
-        if title and (fitting := marks & {exclusions.title_mark(own)}):
+        of_title = {exclusions.title_mark(own), exclusions.title_text_mark(source, title)}
+        if title and (fitting := marks & of_title):
             yield session, "title", fitting
-        for row, *event in db.execute(_EVENTS, (session,)):
-            if fitting := marks & against(source, native_id, event):
+        for row, is_bare_copy, *event in db.execute(_EVENTS, (session,)):
+            fitting = marks & against(source, native_id, event)
+            if fitting := fitting | (of_parent if is_bare_copy else set()):
                 yield session, row, fitting
 
 

@@ -87,7 +87,19 @@ class _Table:
             if is_needed if value is None else not isinstance(value, kind):
                 return False
         self._db.execute(self._insert, values)
+        if self.name == "events" and not self._db.changes():
+            self._clash(values)
         return True
+
+    def _clash(self, event: list[Any]) -> None:
+        """Of two events with one id or number, the garbled one is in another session's block."""
+        row, session, number, *_ = event
+        self._db.execute(
+            "DELETE FROM events WHERE (id = ? OR session = ? AND number = ?)"
+            " AND session != (SELECT session FROM blocks WHERE id = block)",
+            (row, session, number),
+        )
+        self._db.execute(self._insert, event)
 
 
 class _Salvage:
