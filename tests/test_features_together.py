@@ -23,7 +23,7 @@ STEPS = st.one_of(
     st.tuples(st.just("mask"), st.sampled_from(PATTERNS)),
     st.tuples(st.just("ignore"), st.sampled_from(["", "bigcorp", "/work/shop/*"])),
     st.tuples(st.just("purge_word"), st.integers(0, 5)),
-    st.tuples(st.sampled_from(["fork", "rename", "reread", "reimport", "restore"])),
+    st.tuples(st.sampled_from(["fork", "rename", "reread", "reimport", "restore", "repair"])),
 )
 
 
@@ -110,13 +110,22 @@ class World:
 
     def reimport(self):
         self.check()
-        self.admin.export(str(self.home.path / "backup"), may_replace=True)
+        (self.home.path / "backup").unlink(missing_ok=True)
+        self.admin.export(str(self.home.path / "backup"), may_replace=False)
         assert self.admin.import_from(str(self.home.path / "backup")).events == 0
 
     def restore(self):
         self.reimport()
         shutil.rmtree(self.home.data)
         self.admin.import_from(str(self.home.path / "backup"))
+
+    def repair(self):
+        self.check()
+        with (self.home.data / "history.db").open("r+b") as file:
+            file.write(bytes(100))
+        self.home.run("doctor", "--fix", status=None)
+        for kept in self.home.data.glob("damaged-*"):
+            kept.unlink()
 
     def words(self):
         with open_store() as store:

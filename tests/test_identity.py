@@ -140,6 +140,19 @@ def test_a_backups_purges_hold_in_another_home(home, monkeypatch, is_earlier):
     assert list(notes_and_chats(home)) == holders(home, "quokka")
 
 
+def test_a_restore_purges_what_was_renamed_and_read_again_before_it(home, monkeypatch):
+    furnish(home)
+    for word in WORDS[:3]:
+        home.run("purge", "--session", *holders(home, word), "--yes")
+    home.run("export", "--to", "backup.db")
+    shutil.rmtree(home.data)
+    rename(home, "project", monkeypatch)
+    home.run("plugin", "install", "obsidian")
+    assert all(holders(home, word) for word in WORDS)
+    home.run("import", "--from", "backup.db")
+    assert list(notes_and_chats(home)) == holders(home, "quokka")
+
+
 def test_a_chat_that_grows_in_another_time_zone(home, monkeypatch):
     work_in(home, "app")
     secret = f"\n#### use ghp_{'a1B2' * 9}  \n\nFine.\n\n#### pet the tapir  \n\nPetted.\n"
@@ -292,6 +305,17 @@ def test_another_machines_goose_session_in_a_backup(home):
         home.run("import", "--from", "backup.db")
     assert sorted(notes_and_chats(home).values()) == [1, 2]
     assert holders(home, "okapi", "--repo", "bank")
+
+
+def test_a_backups_purge_spares_a_goose_session_that_only_has_its_id(home):
+    goose(home, ".", "bank", 11, "okapi")
+    home.run("purge", "--session", "goose:20260601_1", "--yes")
+    home.run("export", "--to", "backup.db")
+    shutil.rmtree(home.path / ".local")
+    goose(home, ".", "shop", 10, "walrus")
+    home.run("index")
+    home.run("import", "--from", "backup.db", "--purge")
+    assert notes_and_chats(home) == {"goose:20260601_1": 2, "goose:20260601_2": 1}
 
 
 def test_claudes_short_subagent_ids_recur(home):

@@ -16,7 +16,7 @@ from recall.results import Session
 from recall.store.database import Store
 from recall.store.history import insights, sessions
 from recall.store.history.scope import Scope
-from recall.store.rewrite import delete, scrub, wipe
+from recall.store.rewrite import delete, repair, scrub, wipe
 from recall.store.rewrite.delete import Deletion
 
 
@@ -71,6 +71,8 @@ def carry_out(store: Store, plan: PurgePlan) -> bool:
         purging.mark_gaps(store, plan.selection)
         delete.remove(store, plan.selection)
     Library(store).save()  # evidence names projects, whose paths may just have been masked
+    for path in repair.kept_files(store.caller):
+        store.notice(f"{path}, kept from a repair, may still hold it. Delete that file")
     return wipe.finish_or_notify(store)
 
 

@@ -14,6 +14,8 @@ from recall.paths import is_within
 from recall.privacy.ignore import IgnoreRules
 from recall.projects import find_repository
 from recall.records import PROMPTS
+from recall.store.blocks import BlockReader
+from recall.store.connection import Database
 from recall.store.database import Store
 from recall.store.history import exclusions, sessions
 from recall.store.history.incoming import NewEvent, SessionPart, UnitName
@@ -165,7 +167,7 @@ class Moves:
             self._left[key] = None
             if session and is_candidate:
                 was_here = unit.reader != IMPORTED and sessions.was_read_here(self._db, session)
-                live = [e for e in _events(self._store, session) if e.standing == LIVE]
+                live = [e for e in _events(self._db, session) if e.standing == LIVE]
                 # More may be masked than on reading. Digests stand in if no other line is left.
                 lines = {line for line in _lines(live) if _MASK not in line}
                 self._left[key] = (
@@ -187,7 +189,7 @@ class Moves:
                 is_same = part.native_id == _id_at(unit.path, known.anchor or "")
             session = self._row(unit.source, known.name) if is_same else None
             if session and not self._rules.covers_project(known.project):
-                theirs = _events(self._store, session)
+                theirs = _events(self._db, session)
                 ours = {e.digest for e in _with_digests_of(theirs, part.events) if e in PROMPTS}
                 stored = {e.digest for e in theirs if e in PROMPTS and e.standing == LIVE}
                 if (stored <= ours or ours <= stored) and (stored or started):
@@ -234,7 +236,7 @@ class Moves:
         stored, stated = self._db.value(sql, (session,)), part.details.get("started_at")
         if not (stored and stated):
             return part
-        events = _with_digests_of(_events(self._store, session), part.events)
+        events = _with_digests_of(_events(self._db, session), part.events)
         return part._replace(
             details={**part.details, "started_at": stored},
             events=[event._replace(time=event.time + stored - stated) for event in events],
@@ -337,12 +339,18 @@ class _Purged:
 
 
 def mark_purged(store: Store, session: int) -> None:
-    for source, name, kind, path, anchor in store.history.rows(
+    path = store.history.value("SELECT path FROM sessions WHERE id = ?", (session,))
+    _mark(store, content_marks(store.history, session), path)
+
+
+def content_marks(db: Database, session: int) -> dict[int, int]:
+    """What tells a stored note or chat under any id. Empty for other sessions."""
+    [(source, name, kind, path, anchor)] = db.rows(
         "SELECT source, native_id, kind, path, details ->> 'anchor' FROM sessions WHERE id = ?",
         (session,),
-    ):
-        if anchor is not None or _is_note_at(path or "", kind, name):
-            _mark(store, _contents(source, anchor or "", _events(store, session)), path)
+    )
+    is_movable = anchor is not None or _is_note_at(path or "", kind, name)
+    return _contents(source, anchor or "", _events(db, session)) if is_movable else {}
 
 
 def _mark(store: Store, contents: dict[int, int], path: str) -> None:
@@ -374,13 +382,14 @@ def _is_note_at(path: str, kind: str | None, name: str) -> bool:
     return kind in _NOTE_KINDS and name == _id_at(path, "")
 
 
-def _events(store: Store, session: int) -> list[_Stored]:
-    found = store.history.rows(
+def _events(db: Database, session: int) -> list[_Stored]:
+    blocks = BlockReader(db)
+    found = db.rows(
         "SELECT type, tool, line, digest, standing, block, start, length FROM events"
         " WHERE session = ? ORDER BY standing DESC, position",
         (session,),
     )
-    return [_Stored._make((*row[:5], store.blocks.read(*row[5:]))) for row in found]
+    return [_Stored._make((*row[:5], blocks.read(*row[5:]))) for row in found]
 
 
 def _lines(events: list[NewEvent] | list[_Stored]) -> set[bytes]:

@@ -156,6 +156,12 @@ def mark_purged(db: Database, session: int) -> None:
             exclusions.add_purged(db, marks)
 
 
+def is_other_than_purged(marks: set[int], source: str, name: str, born: int | None) -> bool:
+    """Whether these marks are of a session that only has this one's id."""
+    is_known = born and _birth_mark(source, name, None) in marks
+    return bool(is_known) and _birth_mark(source, agents_id(name), born) not in marks
+
+
 def _birth_mark(source: str, name: str, born: int | None) -> int:
     """Without `born`, it says only that the birth of the purged session is marked."""
     return exclusions.mark("born", source, name, born)

@@ -124,6 +124,7 @@ class Writer:
         )
         if admitted is None:
             return
+        as_read, admitted = admitted.events, self._secrets.mask(source, admitted)
         known = db.value(
             "SELECT id FROM sessions WHERE native_id = ? AND source = ?", (part.native_id, source)
         )
@@ -152,11 +153,11 @@ class Writer:
                 (session, number_list(p.number for p in placed)),
             )
         )
-        kept, fresh, moved = set(map(id, admitted.events)), [], {}
+        kept, fresh, moved = dict(zip(map(id, as_read), admitted.events, strict=True)), [], {}
         for event, number, turn, standing in placed:
-            if id(event) in kept:
+            if masked := kept.get(id(event)):
                 moved[number] = free if number in taken else number
-                fresh.append(NumberedEvent(event, moved[number], moved.get(turn, turn), standing))
+                fresh.append(NumberedEvent(masked, moved[number], moved.get(turn, turn), standing))
                 taken.add(moved[number])
                 free = max(free, moved[number] + 1)
         self._insert(session, unit, 0, fresh)

@@ -225,6 +225,7 @@ class _Importer:
         )
 
     def merge_session(self, theirs: int) -> int:
+        self._redactor.found.clear()
         source, part = self._describe(theirs)
         events = msgspec.convert(
             self._other.rows(
@@ -243,7 +244,8 @@ class _Importer:
         for row, run in groupby(news, key=lambda event: event.unit):
             while some := list(islice(run, _EVENTS_AT_ONCE)):
                 placed = [NumberedEvent(self._read(e), e.number, e.turn, e.standing) for e in some]
-                self.writer.restore(source, units[row], part, placed)
+                found = tuple(self._redactor.found.items())
+                self.writer.restore(source, units[row], part._replace(secrets=found), placed)
         if events and not news:  # its title may be new
             self.writer.restore(source, units[events[-1].unit], part, [])
         return self.writer.added - before

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from recall.store.connection import Database
-from recall.store.history import exclusions
+from recall.store.history import exclusions, moves, namesakes
 from recall.store.history.insights import SOURCE
 from recall.store.history_schema import NOT_REPLACED
 from recall.store.rewrite.delete import Deletion
@@ -54,9 +54,13 @@ def _fitting(db: Database, marks: set[int]) -> Iterator[tuple[int, int | str, se
     """Each session, what of it is marked ("whole", "title" or an event's row), and by which."""
     if not marks:
         return
-    for session, source, native_id, title, parent, relation in db.rows(
-        "SELECT id, source, native_id, title, parent, relation FROM sessions"
+    for session, source, native_id, title, parent, relation, born in db.rows(
+        "SELECT id, source, native_id, title, parent, relation, details ->> 'born' FROM sessions"
     ):
+        if namesakes.is_other_than_purged(marks, source, native_id, born):
+            continue
+        if (contents := set(moves.content_marks(db, session))) and contents <= marks:
+            yield session, "whole", contents
         own = exclusions.session_mark(source, native_id)
         of_parent = marks & {exclusions.session_mark(source, parent)} if parent else set()
         if fitting := marks & {own} | (of_parent if relation == "subagent" else set()):
