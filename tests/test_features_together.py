@@ -106,6 +106,7 @@ class World:
             self.purged |= set(own) - set(self.words().get("one-1111", ()))
 
     def reread(self):
+        self.check()
         self.admin.index(reset=True)
 
     def reimport(self):
