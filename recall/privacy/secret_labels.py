@@ -40,11 +40,12 @@ _LINKS = {
     "fallback": rf"(?:{QUOTE}[)\]]?)? ?(?:\|\||\?\?|\?:| or|\.unwrap_or\(|\.orElse\(|, default=) ?"
     rf"|:-|{QUOTE}\) \{{ ",
     "argument": rf"{QUOTE}, ?|\(|{_CLOSE} [=!]==? |\*{{0,2}} *\| *",
-    "assigned": rf"{_CLOSE}{_TYPE}?[ \t]*(?::=|=>|\?=|<-|[:=]|：|＝)(?:\*\*)?[ \t]*{_WRAPPER}??"
-    rf"|(?:{QUOTE})?>(?:<!\[CDATA\[)?",
+    "assigned": rf"{_CLOSE}{_TYPE}?[ \t]*(?::=|=>|(?:\?\??|\|\|)=|<-|[:=]|：|＝)(?:\*\*)?[ \t]*"
+    rf"{_WRAPPER}??|(?:{QUOTE})?>(?:<!\[CDATA\[)?",
     "below": rf"(?: is)?{_CLOSE} ?(?:[:=]|：)(?:\*\*| [|>]-?| ?[(\[])?{_GAP}+(?:```\w*{_GAP}+)?"
     rf"|\n +- ",
-    "told": rf"{_CLOSE}(?:(?:{_FOR}| \([\w -]+\)| \d)?(?: {_IS}:?| ?:) +| ?{_IS_IN_CJK} ?)",
+    "told": rf"{_CLOSE}(?:(?:(?: is| was)?(?: [a-z]+ed)?{_FOR}| \([\w -]+\)| \d)?"
+    rf"(?: {_IS}:?| ?:) +| ?{_IS_IN_CJK} ?| (?:от|для) [^\s!-~]+ )",
     "spaced": rf"(?:{QUOTE})?[ \t]+",
 }
 _VALUE = (
@@ -80,7 +81,7 @@ WORDS_VALUE = (
 TAKES_SECRET = (
     r"jwt\.(?:sign|verify|encode|decode)|Fernet\(|[hH]mac|bcrypt|Hash::make|create_?"
     r"(?:super)?[uU]ser"
-    r"|vault login|net user|mc alias set"
+    r"|vault login"
 )
 _MIXED = r"[a-z][A-Z][A-Za-z]?\d[A-Za-z]|\d[a-z]+[A-Z]|\d[A-Z]+[a-z]+[A-Z\d]"
 _CHOSEN = r"[A-Za-z]\d\d+[!@#$%&*_]|[A-Za-z][!@#]\d|[a-z]{4}\d{3}"
@@ -197,7 +198,9 @@ class _Place:
             return False
         is_prose = link in ("told", "spaced", "below") and not self._is_setting()
         if is_prose and re.fullmatch(rb"[a-z]+(?:_[a-z]+)+_?\d?", value):  # a name in code
-            return False
+            is_said = kind is Kind.PASSWORD and link != "below" and not self.is_quoted
+            if not is_said or re.search(rb"pass|pw|_v?\d|\D$", value):
+                return False
         if kind is not Kind.PASSWORD and (is_prose or is_doubtful or link == "argument"):
             is_id = re.fullmatch(secret_values.UUID + rb"|[0-9a-f]{40}", value)
             is_given = link == "told" or re.search(
@@ -216,7 +219,8 @@ class _Place:
         if (is_doubtful and not is_word) or not secret_values.is_chosen(kind, self.name, value):
             return False
         if kind is Kind.TOKEN:
-            return self.is_variable and not value.isdigit()
+            is_signing = self.is_quoted and re.search(rb"(?i)(?:session|jwt)\(\{\s*$", self.stem)
+            return bool(self.is_variable or is_signing) and not value.isdigit()
         return self._is_told(kind) if is_prose else self._is_clearly_assigned()
 
     def _is_something_else(self, kind: Kind) -> bool:
@@ -231,7 +235,8 @@ class _Place:
             is_code = secret_values.is_code(value) and not (
                 self.is_variable and re.fullmatch(rb"[\w.]+!|[A-Za-z]+\.[A-Z][a-z]+\d+", value)
             )
-            if is_in_code or is_code or value.endswith(b":"):
+            is_option = name.startswith(b"--") and re.fullmatch(rb"\w+\.\w*\d[a-z]\w*", value)
+            if is_in_code or (is_code and not is_option) or value.endswith(b":"):
                 return True
             if self.link in ("spaced", "below") and re.match(rb"[-(\[<]|[\w.-]+=[^=]", value):
                 return True

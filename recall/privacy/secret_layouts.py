@@ -63,14 +63,36 @@ def login_arguments(pattern: Any, text: bytes) -> Spans:
     for match in pattern.finditer(text):
         strings = re.compile(rb""", *\\*["']([^"'\\]*)\\*["'](?= *[,)\]])""")
         found = list(strings.finditer(text, *match.span(1)))
-        is_database = re.match(rb"(?i)mysql|pdo|getconn", match[0])
+        is_database = re.match(rb"(?i)mysql|pdo|getconn|sequelize", match[0])
         if is_database:  # the address, the user and the password
             found = found[1:2]
+        elif match[0].startswith(b"create_"):  # an email address may come between
+            found = found[-1:]
         for string in found[:1]:
             if secret_values.is_unmistakable(Kind.PASSWORD, string[1]) or (
                 is_database and secret_values.is_chosen(Kind.PASSWORD, b"", string[1])
             ):
                 yield string.span(1)
+
+
+def inserted_values(pattern: Any, text: bytes) -> Spans:
+    """In SQL's INSERT, the strings that go into a column with a secret's name."""
+    cell = rb"\s*+(?:'([^'\n]*)'|\w+\([^()]*\)|[^,'()]*+)\s*+(?:,|(\))(?:\s*,\s*\()?)"
+    for match in pattern.finditer(text):
+        kinds = [_column_kind(name.strip()) for name in match[1].split(b",")]
+        position, column = match.end(), 0
+        while column < len(kinds) and (found := re.compile(cell).match(text, position)):
+            kind = kinds[column]
+            if kind and found[1] and secret_values.is_unmistakable(kind, found[1]):
+                yield found.span(1)
+            if found[0].endswith(b")"):
+                break
+            position, column = found.end(), 0 if found[2] else column + 1
+
+
+def _column_kind(name: bytes) -> Kind | None:
+    kind, is_doubtful = secret_names.meaning(name)
+    return None if kind is Kind.KEY or is_doubtful else kind
 
 
 def manifest_values(pattern: Any, text: bytes) -> Spans:
@@ -98,7 +120,7 @@ def _is_secret_entry(name: bytes, value: bytes, section: bytes) -> bool:
     if name.endswith((b".crt", b".pub")) or not secret_values.is_typed_password(value):
         return False
     plain = decoded(value).strip() if section == b"data" else value
-    return (len(plain) >= 16 and not plain.isascii()) or secret_values.is_unmistakable(
+    return (len(plain) >= 12 and not plain.isascii()) or secret_values.is_unmistakable(
         Kind.TOKEN, plain
     )
 
@@ -115,10 +137,7 @@ def columns(pattern: Any, text: bytes) -> Spans:
         names = [header[a:b] for a, b in _cells(header, separator)]
         if not all(re.fullmatch(rb"[\w ./()#\x80-\xff-]{0,40}", name) for name in names):
             continue
-        kinds = [
-            kind if kind is not Kind.KEY and not is_doubtful else None
-            for kind, is_doubtful in map(secret_names.meaning, names)
-        ]
+        kinds = list(map(_column_kind, names))
         while len(names) > 1 and any(kinds) and position < len(text):
             end = text.find(b"\n", position) + 1 or len(text)
             row = text[position:end]

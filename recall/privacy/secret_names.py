@@ -28,21 +28,24 @@ _FOREIGN_KEY = _spellings(
     "schlüssel|clé|chave|chiave|sleutel|klucz|jeton|secreto|segredo|ключ|токен|секрет"
     "|密钥|秘钥|密鑰|金鑰|令牌|キー|トークン|シークレット|토큰|시크릿| 키"
 )
+# What stands before `pass` or `pw` without a gap, as in `bindpw`.
+_OWNER = "db|store|key|require|ssh|admin|user|root|smtp|mail|ftp|sql|bind|control|wifi|proxy"
 PASSWORD_LABEL = (
-    r"(?:(?i:pass(?:w(?:or)?d|phrase|code)|pwd|psk|(?:[_.-]|store|key|require|db)pass|(?:\b|_)pw"
+    rf"(?:(?i:pass(?:w(?:or)?d|phrase|code)|pwd|psk|[_.-]pass|(?:{_OWNER})p(?:ass|w)|(?:\b|_)pw"
     rf"|_pin\b|mnemonic|seed.phrase|{_FOREIGN_PASSWORD})|[a-z]P(?:ass|w))"
 )
 KEY_LABEL = (
-    rf"(?i:secret|token|key|auth|cred(?:ential)?|salt|pepper|_pat|n_iv|session_?id|{_FOREIGN_KEY})"
+    rf"(?i:secret|token|key|auth|cred(?:ential)?|salt|pepper|_pat|n_iv|session_?id"
+    rf"|sonar\.login|{_FOREIGN_KEY})"
 )
 
 _PASSWORDS = (
-    rb"\w*pass(?:w(?:or)?d|phrase|code)|(?:db|store|key|require|ssh|admin|user|root|smtp)?"
-    rb"(?:pass|pwd?)|psk|masterauth|(?:admin|card|user|sim|device)_pin|mnemonic|seed_phrase"
+    rb"\w*pass(?:w(?:or)?d|phrase|code)|(?:%b)?(?:pass|pwd?)|psk|masterauth"
+    rb"|(?:admin|card|user|sim|device)_pin|mnemonic|seed_phrase" % _OWNER.encode()
 )
 _SECRETS = (
     rb"(?:api|secret|access|private|signing|encryption|master|account|auth|license|shared|hmac"
-    rb"|jwt|subscription)_?keys?|[a-z]+_?secret|secret_key_base"
+    rb"|jwt|subscription)_?keys?|[a-z]+_?secret|secret_key_base|d?sonar_login"
 )
 _TOKENS = rb"[a-z]*(?:token|secret)s?|cred(?:ential)?s?"
 _KEYS = rb"[a-z]*keys?|o?auth|salt|pepper|pat|sessionid|encryption_iv"
@@ -63,7 +66,7 @@ _HARMLESS = (
     rb"(?:^|_)(?:page|next|continuation|sync|cursor|pagination|pub(?:lic)?|publishable|site|cache"
     rb"|idempotency|gpg|host|partition|sort|row|object|s3|storage|foreign|dedupe?|lock|trace|design"
     rb"|color|cancel(?:lation)?|client_request|change|[be]os|pad|unk|hot|routing|query|translation"
-    rb")_?(?:token|key|key_?token)s?$|(?:^|_)(?:tls|ssl|cert|existing|pull)_secrets?$|^old_?pwd$"
+    rb"|recv)_?(?:token|key|key_?token)s?$|(?:^|_)(?:tls|ssl|cert|existing|pull)_secrets?$|^old_?pwd$"
     rb"|^next_.*token$|(?:^|_)public_key|^(?:use|is|has|max|min|num|show|hide|enable"
     rb"|allow|skip|forgot|hashed)_"
 )

@@ -180,6 +180,10 @@ _COMMANDS = (
         "htpasswd", r"-[A-Za-z]*(?:nB?b|bB?n)B? \S+ |-\w*b\w* \S+ \S+ ", "htpasswd -b f jo PW"
     ),
     _command("rabbitmqctl", r"(?:add_user|change_password) \S+ ", "rabbitmqctl add_user jo PW"),
+    _command("net user", r"[\w.-]+ ", "net user jo PW /add")._replace(
+        accepts=secret_values.is_clear_password
+    ),
+    _command("mc alias set", r"http\S+ \S+ ", "mc alias set s3 http://s3.test jo PW"),
     _command("ConvertTo-SecureString", "-String |", "ConvertTo-SecureString 'PW'"),
 )
 
@@ -212,6 +216,12 @@ _OTHERS = (
         hint=r"SG\.[\w-]{8}",
     ),
     Rule("twilio-key", rf"{_START}(SK[0-9a-f]{{32}})\b", f"«SK{_HEX[:32]}»", hint="SK[0-9a-f]{8}"),
+    Rule(
+        "twilio-key",
+        rf"\bAC[0-9a-f]{{32}}(?::|{_QUOTE},\s*{_QUOTE})([0-9a-f]{{32}})\b",
+        f"Client('AC{_HEX[:32]}', '«{_HEX[1:33]}»')",
+        hint="AC[0-9a-f]{8}",
+    ),
     Rule(
         "telegram-token",
         r"(\d{8,10}:AA[\w-]{30,})",
@@ -255,7 +265,7 @@ _OTHERS = (
     Rule(
         "bearer-token",
         rf"(?:{_START}(?i:bearer)|(?i:authorization){_ASSIGNS}(?:{_QUOTE})?(?i:token|bot"
-        rf"|api-?key|key|ssws|oauth|digest|ntlm|negotiate)?)"
+        rf"|api-?key|key|ssws|oauth|digest|ntlm|negotiate|basic)?)"
         r"(?: +|%20|\b)([\w.~+/|-]{8,}=*)",
         f"-H 'Authorization: Bearer «{_HEX[:24]}»'",
         secret_values.is_bearer_token,
@@ -318,17 +328,31 @@ _OTHERS = (
         "password",
         rf"> AUTH (?:[a-z]+ )?{_WORD}"
         rf"|(?i:cred(?:ential)?s|log ?in|sign in)(?: are| is| with| as|:|\*)+ +`?[\w.@-]+`?"
-        rf"(?: / |[:/])`?{_BARE}",
+        rf"(?: / |[:/])`?{_BARE}|(?i:account|user): [\w.+-]+@[\w.-]+ / {_BARE}",
         "log in with admin / «hunter" + "22»",
         secret_values.is_clear_password,
     ),
     Rule(
         "password",
-        rf"{_BARE}(?:{_QUOTE})? {_AS_THE}password|(?i:password)(?:{_QUOTE}|\])*\)\.(?:fill|type"
-        rf"|send_?[kK]eys)\((?:{_QUOTED})",
+        rf"{_BARE}(?:{_QUOTE})? {_AS_THE}password|(?:(?i:password)(?:{_QUOTE}|\])*\)\.(?:fill|type"
+        rf"|send_?[kK]eys)|bcrypt\.hash\w*)\((?:{_QUOTED})",
         "use «hunter" + "22» as the password",
         secret_values.is_clear_password,
-        hint=rf"{_AS_THE}password|\)\.(?:fill|type|send_?[kK]eys)\(",
+        hint=rf"{_AS_THE}password|\)\.(?:fill|type|send_?[kK]eys)\(|bcrypt\.hash",
+    ),
+    Rule(
+        "password",
+        r"\b[Pp]assword (?:for|to) [^\n\\]*:(?:\r?\n|\\+n)+ *([A-Za-z\d]{20,32})(?:\r?(?m:$)|\\)",
+        f"Use this password to finish the setup:\n\n«{_HEX[:32]}»\n",
+        secret_values.is_random_key,
+        hint="assword (?:for|to) ",
+    ),
+    Rule(
+        "secret",
+        r"(?i:INSERT INTO) [^\s(]+ ?\(([^()]+)\)\s*(?i:VALUES)\s*\(",
+        "INSERT INTO users (id, password) VALUES (1, '«hunter" + "22»');",
+        hint="(?i:INSERT INTO) ",
+        finds=secret_layouts.inserted_values,
     ),
     Rule(
         "secret",
@@ -348,7 +372,8 @@ _OTHERS = (
     Rule(
         "password",
         r"(?:(?i:auth(?:enticate)?(?:_?plain|_?basic)?|login|credentials?)(?:\(|[=:] ?[(\[])"
-        r"|mysqli?(?:_connect)?\(|PDO\(|[gG]etConnection\()([^()\n]*, *\\*[\"'][^\n]*?[)\]])",
+        r"|mysqli?(?:_connect)?\(|PDO\(|[gG]etConnection\(|Sequelize\(|WiFi\.begin\("
+        r"|create_(?:super)?user\()([^()\n]*, *\\*[\"'][^\n]*?[)\]])",
         'requests.get(url, auth=("admin", "«hunter' + '22»"))',
         finds=secret_layouts.login_arguments,
     ),

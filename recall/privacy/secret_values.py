@@ -66,6 +66,7 @@ _CODE = (
     rb"|![01](?:\W.*)?|(?:\[\]|\{\}|\(\)).*|.*(?:\)[;{]|=>|\)\.[a-z]+\().*"
     rb"|[&*:][a-z_-]+\d?|[A-Za-z_]+[!?]|[\w.]*(?:Key|Token|Secret|Credential|Array)[A-Za-z]*"
 )
+_LABEL = rb"(?<!com)pass(?!ion)|pwd|token|(?<![md]on|tur|[hj]oc|mic|his)key"  # not `monkey`
 _PIECE = rb"(?:[a-z]+(?:\d{1,3}[a-z]?)?|\d+[a-z]?)"
 UUID = rb"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
 
@@ -152,6 +153,8 @@ def is_url_password(value: bytes, _: bytes) -> bool:
 def is_bearer_token(value: bytes, before: bytes) -> bool:
     if not is_typed_password(value):
         return False
+    if before.lower().endswith(b"basic "):  # some services take a key in place of a login
+        return is_random_key(value)
     if re.search(rb"(?i)authorization\W+bearer $", before) and len(value) >= 20:
         return not value.lower().startswith((b"access", b"token", b"api"))
     return (len(value) >= 24 and value.isalnum()) or (_is_generated(value) and not is_code(value))
@@ -167,7 +170,7 @@ def is_clear_password(value: bytes, _: bytes = b"") -> bool:
 
 def is_code(value: bytes) -> bool:
     """For a value without quotes. Digits can make `sha256(raw)` or `form.pw1` look like secrets."""
-    is_minified = re.search(rb"^![01]\W|^\[\]|^\{\}|\)[;{]|[,;]\w+[:=(]", value)
+    is_minified = re.search(rb"^![01]\W|^\[\]|^\{\}|\)[;{]|[,;]\w+[:=(]|\(\)\.", value)
     is_long_and_random = len(value) >= 24 and looks_random(value) and not is_minified
     return bool(re.fullmatch(_CODE, value)) and not is_long_and_random
 
@@ -217,9 +220,7 @@ def is_chosen(kind: Kind, name: bytes, value: bytes) -> bool:
         return False
     if b"secret" in plain and b" " not in value:  # like `SuperSecretPassword`
         return True
-    is_label = (
-        re.search(rb"pass|pwd|token|key", plain) or secret_names.meaning(value)[0] is Kind.PASSWORD
-    )
+    is_label = re.search(_LABEL, plain) or secret_names.meaning(value)[0] is Kind.PASSWORD
     if is_label and not _has_digit(value):
         return False
     if b" " in value and name.isupper() and re.search(rb"(?:PASS[A-Z]*|MNEMONIC|SECRET)$", name):
