@@ -112,6 +112,11 @@ local function from_agent_message(item, st)
   return { { role = "tool_result", tool = "agent_message", text = payload } }
 end
 
+-- Some providers number their calls, as in `call_0`, and such an id recurs in other sessions.
+local function key_of(id, st)
+  return id and (id:find(("%w"):rep(12)) and id or (st.turn or st.id) .. id)
+end
+
 -- The commands that a script spells out. Some versions record no other trace of them.
 local function commands_in(script)
   local commands = {}
@@ -146,7 +151,7 @@ local function from_call(item, st)
   if id then st.calls[id] = { is_patch = patch and true, is_script = name == "exec", shows_file = shows_file } end
   if id and name == "exec" and not call.own then st.calls[id].commands = commands_in(call.text) end
   if id and name == "write_stdin" then st.calls[id].process = tostring(arguments.session_id) end
-  call.key = id
+  call.key = key_of(id, st)
   return { call }
 end
 
@@ -176,12 +181,12 @@ local function from_output(item, st)
   if call.is_script and not result.error and st.script_output > 0 and #output <= st.script_output then
     result.text = ""
   end
-  result.key = item.call_id and id .. "output"
+  result.key = item.call_id and key_of(id, st) .. "output"
   if call.commands and st.script_output == 0 then
     local command = shell_call("exec_command", id .. "command", call.commands, st.cwd)
-    command.key, command.files = command.call, nil
+    command.key, command.files = key_of(id, st) .. "command", nil
     local answer = { role = "tool_result", call = command.call, text = output, error = result.error }
-    answer.key, result.text, result.error = id .. "answer", "", false
+    answer.key, result.text, result.error = key_of(id, st) .. "answer", "", false
     return { command, answer, result }
   end
   -- A command's outcome is known only once a later poll, or its own event, sees it end.
@@ -195,7 +200,7 @@ end
 
 -- Pairs an outcome with its call. One from a script or from the person has no call of its own yet.
 local function outcome(id, call, result, st)
-  result.key, result.tool = id .. "outcome", call.tool
+  result.key, result.tool = key_of(id, st) .. "outcome", call.tool
   if st.calls[id] then
     st.calls[id].is_answered, result.tool = true, nil
     return { result }
@@ -203,7 +208,7 @@ local function outcome(id, call, result, st)
     return { result } -- a long command that ended after its first output was reported
   end
   st.script_output = (st.script_output or 0) + #result.text + SCRIPT_OUTPUT_SLACK
-  call.key = id
+  call.key = key_of(id, st)
   return { call, result }
 end
 
@@ -337,7 +342,7 @@ end
 
 return {
   id = "codex",
-  version = 1,
+  version = 2,
   description = "Codex",
   resume = "codex resume {id}",
   homes = { "$CODEX_HOME", "~/.codex", "$CODEX_SQLITE_HOME" },

@@ -82,6 +82,9 @@ class World:
         self.rule = rule
         self.home.write(".recall/.recallignore", rule)
 
+    def is_ignored(self, session):
+        return self.rule and self.rule.strip("*/") in PROJECTS[session[:8]]
+
     def mask(self, pattern):
         patterns = [*self.patterns, pattern]
         self.home.write(".recall/config.toml", f"redact.patterns = {json.dumps(patterns)}")
@@ -118,6 +121,7 @@ class World:
     def restore(self):
         self.reimport()
         shutil.rmtree(self.home.data)
+        self.kept = {word for word in self.kept if not self.is_ignored(self.speaker[word])}
         self.admin.import_from(str(self.home.path / "backup"))
 
     def repair(self):
@@ -140,8 +144,7 @@ class World:
     def check(self):
         self.admin.catch_up()
         for path in self.folder.iterdir():
-            is_ignored = self.rule and self.rule.strip("*/") in PROJECTS[path.stem[:8]]
-            if not is_ignored and path.stem not in self.purged_sessions:
+            if not self.is_ignored(path.stem) and path.stem not in self.purged_sessions:
                 words = re.findall(r"word\d+q", path.read_text())
                 self.kept |= {w for w in words if self.speaker[w] not in self.purged_sessions}
         stored = self.words()

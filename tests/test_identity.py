@@ -202,11 +202,12 @@ def test_equal_boilerplate_is_found_under_each_project(home):
     assert [len(holders(home, "walrus", "--repo", name)) for name in "bcd"] == [0, 1, 1]
 
 
-def test_a_deleted_projects_note_is_not_another_from_its_template(home):
-    work_in(home, "a", f"{RULES}## Ours\nA lemur.")
+@pytest.mark.parametrize("inner", ["", "/api"])
+def test_a_deleted_projects_note_is_not_another_from_its_template(home, inner):
+    work_in(home, f"a{inner}", f"{RULES}## Ours\nA lemur.")
     home.run("index")
     shutil.rmtree(home.path / "a")
-    work_in(home, "b", f"{RULES}## Ours\nA tapir.")
+    work_in(home, f"b{inner}", f"{RULES}## Ours\nA tapir.")
     assert len(notes_and_chats(home)) == 2
     assert holders(home, "lemur", "--repo", "b") == holders(home, "tapir", "--repo", "a") == []
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 from hashlib import sha1
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given
@@ -131,6 +132,49 @@ def test_an_ordinary_word_or_a_reference_does_not_spread(home):
     assert texts(home, session.id)[-1] == "swordfish is in ${DB_PASSWORD}"
 
 
+def test_names_and_longer_words_in_code_are_left_alone(home):
+    session = reveal(reveal(home.claude(), "test123"), "postgres_password")
+    edit(reveal(session), PASSWORD, "DB_PASSWORD_V2")
+    code = "from settings import DB_PASSWORD_V2, postgres_password; x = test12345"
+    assert texts(home, session.assistant(f"{code} -ptest123").id)[-1] == f"{code} -p{MARKER}"
+
+
+def test_a_secret_in_an_ignored_file_is_known_elsewhere_and_in_a_url(home):
+    home.write(".recall/.recallignore", ".env")
+    session = reveal(home.claude()).assistant(f"./connect {PASSWORD} x/{quote(PASSWORD)}")
+    assert texts(home, session.id) == [f"./connect {MARKER} x/{MARKER}"]
+
+
+def test_purge_masks_a_known_secret_that_an_older_recall_stored(home):
+    session = reveal(home.claude())
+    home.run("index")
+    session.user(f"again {PASSWORD}")
+    with other_recall(home, {"recall.privacy.known_secrets._SHORTEST": "99"}):
+        assert PASSWORD in texts(home, session.id)[-1]
+    home.run("purge", "--secrets", "--yes")
+    assert texts(home, session.id)[-1] == f"again {MARKER}"
+
+
+def test_many_tokens_do_not_push_a_password_out():
+    known = KnownSecrets(bytes(32), [])
+    known.learn({PASSWORD.encode(): "secret"} | {b"eyJ%d.e30" % n: "jwt" for n in range(2100)})
+    assert known.redact(PASSWORD.encode()).decode() == MARKER
+
+
+def test_events_that_the_first_release_stored_under_a_masked_path_are_not_doubled(home):
+    mask(home, "bigcorp")
+    session = write(home.claude(), "a\n", "/work/bigcorp/a.py")
+    as_then = {
+        "recall.worker.normalise._change": "lambda *args, old=old: (c := old(*args))._replace("
+        "path=c.path.replace('bigcorp', '[REDACTED:custom]'))"
+    }
+    with other_recall(home, as_then):
+        home.run("index")
+    home.run("index", "--reset")
+    assert [event["superseded"] for event in home.events(session.id)] == [False] * 2
+    assert home.run("file", "/work/bigcorp/a.py").stdout == "a\n"
+
+
 def test_a_known_secret_is_masked_in_an_import_and_restored_to_a_saved_file(home):
     theirs = home.claude().user(f"it was {PASSWORD}")
     home.run("export", "--to", "backup")
@@ -169,14 +213,14 @@ def test_a_bare_value_is_a_secret_if_its_command_or_file_says_so(home, is_upgrad
 _PIECES = st.text("ab1!é \n", max_size=30)
 
 
-@given(st.lists(st.from_regex(r"[ab]1[ab1!]{4,12}", fullmatch=True), max_size=4), _PIECES, _PIECES)
+@given(st.lists(st.from_regex(r"[ab]1[ab1!]{8,12}", fullmatch=True), max_size=4), _PIECES, _PIECES)
 def test_known_values_and_nothing_else_are_found(values, before, after):
     known = KnownSecrets(bytes(32), [])
     known.learn({value.encode(): "secret" for value in values})
     text = (before + "".join(values) + after).encode()
     expected = {
         (at, at + len(value))
-        for value in values
+        for value in {*values, *map(quote, values)}
         for at in range(len(text))
         if text.startswith(value.encode(), at)
     }

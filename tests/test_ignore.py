@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 from support.disk import query, session_ids, texts, traces
+from support.file_tools import write
 from support.in_process import caller
 
 from recall.privacy.ignore import IgnoreRules
@@ -187,6 +188,7 @@ ONLY_TALKING = [
     ("Bash", {"command": "git commit -m 'stop reading .env files'"}, "ok"),
     ("Bash", {"command": "grep -rn payroll src && node -e 'process.env.A'"}, "ok"),
     ("Bash", {"command": "cat > README.md <<EOF\nCopy .env first\nEOF"}, "ok"),
+    ("Bash", {"command": "gh secrets list"}, "ok"),
     ("TodoWrite", {"todos": "move the key to .env"}, "ok"),
 ]
 
@@ -199,7 +201,7 @@ def test_a_command_or_search_that_names_an_ignored_file_stays_out(home, when):
     session.tool("Bash", {"command": "grep -r A ."}, "./a.py:1:A\n./.env:2:A=wombat")
     if when != "read":
         home.run("export", "--to", "backup")
-    home.write(".recall/.recallignore", ".env\n*.pem\n~/private/\npayroll")
+    home.write(".recall/.recallignore", ".env\n*.pem\n~/private/\npayroll\nsecrets/")
     if when == "purged":
         home.run("purge", "--ignored", "--yes")
     elif when == "imported":
@@ -207,6 +209,43 @@ def test_a_command_or_search_that_names_an_ignored_file_stays_out(home, when):
         shutil.rmtree(home.data)
         home.run("import", "--from", "backup")
     assert len(texts(home, session.id)) == 2 * len(ONLY_TALKING) + 1
+    assert "wombat" not in traces(home.data)
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("git diff", "diff --git a/pay.csv b/pay.csv\n+wombat"),
+        ("rg --heading w", "pay.csv\n1:wombat"),
+        ("head $FILES", "==> pay.csv <==\nwombat"),
+        ("cat *.c?v", "wombat"),
+    ],
+)
+def test_output_that_shows_an_ignored_file_stays_out(home, command, output):
+    home.write(".recall/.recallignore", "pay.csv")
+    project = home.write("app/pay.csv", "wombat").parent
+    session = home.claude(project=project).user("go").tool("Bash", {"command": command}, output)
+    assert texts(home, session.id)[0] == "go"
+    assert "wombat" not in traces(home.data)
+
+
+@pytest.mark.parametrize("is_stored_first", [False, True])
+def test_an_edit_from_a_codex_script_stays_out(home, is_stored_first):
+    home.copy_sample("codex")
+    if is_stored_first:
+        assert home.search('"drains at a fixed rate"')
+    home.write(".recall/.recallignore", "leaky.py")
+    home.run("purge", "--ignored", "--yes")
+    assert "drains at a fixed rate" not in traces(home.data)
+
+
+@pytest.mark.parametrize("rule", ["*", "notes.txt"])
+def test_a_projects_own_rules_outlive_its_folder(home, rule):
+    project = home.write("client/.recallignore", rule).parent
+    write(home.claude(project=project), "wombat", f"{project}/notes.txt")
+    home.run("index")
+    project.rename(home.path / "done")
+    home.run("index", "--reset")
     assert "wombat" not in traces(home.data)
 
 

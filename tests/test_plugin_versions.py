@@ -15,7 +15,7 @@ from recall.sources.manifest import LIBRARY
 # The plugin's version, the library's, and a hash of what they make of the sample homes.
 RECORDED = {
     "claude": (2, 1, "a30494b5ed63"),
-    "codex": (1, 1, "7d85a8badfaa"),
+    "codex": (2, 1, "7d85a8badfaa"),
     "cursor": (1, 1, "c204b2c96ed8"),
     "cursor-agent": (1, 1, "92ed778cc736"),
     "gemini": (1, 1, "727da9efaf54"),

@@ -159,6 +159,46 @@ def test_purging_a_fork_leaves_its_origin_whole(home):
     assert not home.events(origin.id)[0]["superseded"]
 
 
+def test_an_unmarked_copy_goes_whichever_id_sorts_first(home):
+    origin = home.claude("zzz").user("wombat")
+    home.write(origin.path.with_stem("aaa"), origin.path.read_text().replace(': "zzz"', ': "aaa"'))
+    home.run("purge", "--session", origin.id, "--yes")
+    assert "wombat" not in traces(home.data)
+
+
+def test_a_purge_spares_a_session_that_only_shares_a_title_or_a_call_id(home):
+    def codex(word):
+        call = {"type": "function_call", "call_id": "call_0", "name": word, "arguments": '{"a": 1}'}
+        records = [("session_meta", {"id": word, "cwd": "/work"}), ("response_item", call)]
+        lines = [json.dumps({"type": kind, "payload": payload}) + "\n" for kind, payload in records]
+        home.write(f".codex/sessions/rollout-{word}.jsonl", "".join(lines))
+        return f"codex:{word}"
+
+    def claude(word):
+        session = home.claude().user(word)
+        session.append(b'{"type": "ai-title", "aiTitle": "Fix the tests"}\n')
+        return session.id
+
+    spared = [codex("numbat")]
+    for session in (codex("wombat"), claude("wombat")):
+        home.run("purge", "--session", session, "--yes")
+    spared.append(codex("quokka"))
+    assert [[e["inherited"] for e in home.events(session)] for session in spared] == [[False]] * 2
+    assert home.json("show", claude("quokka"))["session"]["title"] == "Fix the tests"
+
+
+def test_another_stores_purge_takes_nothing_unasked(home, monkeypatch):
+    session = home.claude().user("wombat")
+    home.run("index")
+    with monkeypatch.context() as patch:
+        patch.setenv("RECALL_HOME", str(home.path / "second"))
+        home.run("purge", "--session", session.id, "--yes")
+        home.run("export", "--to", "backup")
+    session.path.unlink()
+    home.run("import", "--from", "backup")
+    assert texts(home, session.id) == ["wombat"]
+
+
 @pytest.mark.parametrize("source", ["claude", "codex"])
 def test_a_source_goes_with_its_fallback_files_and_titles(home, source):
     home.copy_sample("claude")

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from recall import times
 from recall.cli.terminal import Terminal
 from recall.privacy.own_output import LEGEND, inert
-from recall.results import Event, InSession, Page, Result, Session
+from recall.results import Event, InSession, Page, Result, Session, Version
 from recall.text import escape_controls, one_line, sanitise
 from recall.times import datetime
 
@@ -36,7 +36,7 @@ def print_list(
     shown = items[::-1] if is_reversed else items
     if args.format == "table":
         text = "".join(f"{as_text(item)}\n" for item in shown)
-        if items and isinstance(items[0], Event | Session) and not sys.stdout.isatty():
+        if items and isinstance(items[0], Event | Session | Version) and not sys.stdout.isatty():
             print_inert(terminal, text)
         else:
             sys.stdout.write(text)

@@ -9,13 +9,14 @@ from recall import settings
 from recall.errors import UsageError
 from recall.filters import Filters
 from recall.ingest.pool import Pool
+from recall.privacy import ignore
 from recall.sources import catalog, changes, locations, watchlist
 from recall.sources.catalog import Catalog
 from recall.sources.jobs import Changes, Job, Scan
 from recall.sources.stamps import stamp_of_projects
 from recall.sources.watchlist import Watchlists
 from recall.store.database import Store
-from recall.store.history import exclusions, source_state, units
+from recall.store.history import source_state, units
 from recall.store.history.incoming import Batch
 from recall.store.history.recognition import Recogniser
 from recall.store.history.scope import Scope
@@ -136,7 +137,7 @@ class _Indexer:
             for name, (scan, changed) in found.items():
                 changes.watch_side_files(store, scan, changed)
                 current.watch(name, changed.watched, changed.watch_seconds)
-        if installed.seen.keys() >= set(exclusions.ignore_files_met(store)):  # else watch it next
+        if installed.seen.keys() >= ignore.remembered(store.caller).keys():  # else one is new
             current.save()
         return IndexOutcome(installed, self._files_read, self._writer.added)
 

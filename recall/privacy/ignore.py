@@ -1,10 +1,13 @@
 """`.recallignore`: gitignore syntax over the paths of projects and files, and what names them."""
 
+import json
 import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
+from glob import iglob
+from itertools import islice
 from typing import NamedTuple
 
 from recall.caller import Caller
@@ -14,11 +17,18 @@ from recall.privacy.typed_paths import as_stored
 from recall.records import TOOL_TYPES
 
 _NAME = ".recallignore"
+_MET = "ignore-files.json"
 _LARGEST_FILE = 1 << 20
 _ANY_NAME = "\1"  # stands for whatever a folder holds; only a wildcard matches it
-_FILE_TOOLS = r"(?i)grep|glob|search|find|read|list|view|file|(?:\b|_)(?:rg|ls|cat)$"
+_FILE_TOOLS = r"(?i)grep|glob|search|find|read|list|view|file|(?:\b|_)(?:rg|ls|cat|exec)$"
 _PATH_ARGUMENT = r"(?im)^\S*(?:path|file|dir|folder)\w*: (.+)"
-_MATCHED_LINE = r"(?m)^([^\s:]*[./][^\s:]*):"  # as grep names the file of each
+_PATCHED = r'\*\*\* (?:\w+ File|Move to): ([^\n\\"]+)'
+# How grep, `rg --heading`, `head` and `git diff` name the file whose lines follow.
+_SHOWN = (
+    r"(?m)^(?:([^\s:]*[./][^\s:]*)(?::|\n\d+[:-])|==> (.+) <==$"
+    r'|diff --git "?\w/(.+?)"? "?\w/(.+?)"?$)'
+)
+_MOST_GLOBBED = 1_000
 
 
 class _Pattern(NamedTuple):
@@ -31,6 +41,26 @@ def usual_files(caller: Caller) -> list[str]:
     return [caller.absolute(f"~/{_NAME}"), *caller.privacy_paths(_NAME)]
 
 
+def remembered(caller: Caller) -> dict[str, list[str]]:
+    """The projects' own files that have kept something out, with their lines.
+
+    Their rules outlive a project that is deleted, renamed or unmounted, as its transcripts do.
+    """
+    last: dict[str, list[str]] = json.loads("".join(lines_of(caller.data_path(_MET))) or "{}")
+    return {
+        path: lines_of(path) if os.path.isdir(os.path.dirname(path)) else lines
+        for path, lines in last.items()
+    }
+
+
+def remember(caller: Caller, paths: Iterable[str] = ()) -> None:
+    """Add these files, and bring the others' lines up to date."""
+    from recall import atomic
+
+    met = {path: lines_of(path) for path in paths} | remembered(caller)
+    atomic.write(caller.data_path(_MET), json.dumps(met, sort_keys=True).encode())
+
+
 class IgnoreRules:
     """Those of the usual files, and of any that lies in a project or above it.
 
@@ -40,6 +70,7 @@ class IgnoreRules:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
         self.files_met: set[str] = set()  # in projects, and covering something
+        self._remembered = remembered(caller)
         self._usual = [one for path in usual_files(caller) for one in self._patterns_of(path)]
         self._around = cache(self._find_around)
         self._covers = lru_cache(maxsize=4096)(self._decide)
@@ -67,26 +98,37 @@ class IgnoreRules:
     def covers_tool(
         self, event_type: str, tool: str | None, is_shell: bool, text: str, folder: str | None
     ) -> bool:
-        """Whether a command or search names an ignored file, or its output shows lines of one."""
-        if event_type not in TOOL_TYPES or not (
-            self.apply_in(folder) and (is_shell or re.search(_FILE_TOOLS, tool or ""))
-        ):
+        """Whether a command, patch or search names an ignored file, or shows lines of one."""
+        if event_type not in TOOL_TYPES or not self.apply_in(folder):
             return False
         from recall.shell import operands
 
-        names: Iterable[str]
-        if event_type == "tool_result":
-            names = re.findall(_MATCHED_LINE, text)
-        elif is_shell:
-            names = operands.paths_named(text)
-        else:
-            names = re.findall(operands.PATH_LIKE, text) + re.findall(_PATH_ARGUMENT, text)
-        for name in set(names):
-            name = self._caller.expand_home(re.sub(r"^\$\{?HOME\}?(?=/)", "~", name))
-            for typed in {name, name.replace("*", "")} - {""}:
-                path = os.path.normpath(os.path.join(folder or "/", typed))
-                if self.covers_file(path, folder) or self._covers(f"{path}/{_ANY_NAME}", folder):
-                    return True
+        names = re.findall(_PATCHED, text) if event_type == "tool_call" else []
+        if tool == "apply_patch":
+            names += re.findall(r"(?m)^/.+", text)
+        if is_shell or re.search(_FILE_TOOLS, tool or ""):
+            if event_type == "tool_result":
+                names += [name for found in re.findall(_SHOWN, text) for name in found if name]
+            elif is_shell:
+                names += operands.paths_named(text)
+            else:
+                names += re.findall(operands.PATH_LIKE, text.replace("\\", " "))
+                names += re.findall(_PATH_ARGUMENT, text)
+        return any(self._covers_name(name, folder, is_shell) for name in set(names))
+
+    def _covers_name(self, name: str, folder: str | None, is_shell: bool) -> bool:
+        name = self._caller.expand_home(re.sub(r"^\$\{?HOME\}?(?=/)", "~", name))
+        names, base = {name, name.replace("*", "")} - {""}, folder or "/"
+        if is_shell and re.search(r"[*?]", name) and name.count("*") < 4 and _is_local(base + name):
+            names.update(islice(iglob(name, root_dir=base), _MOST_GLOBBED))
+        for typed in names:
+            path = os.path.normpath(os.path.join(base, typed))
+            # The word in `gh secrets list` is no folder, unless there is one.
+            may_be_folder = not (is_shell and typed.isalpha()) or os.path.isdir(path)
+            if self.covers_file(path, folder) or (
+                may_be_folder and self._covers(f"{path}/{_ANY_NAME}", folder)
+            ):
+                return True
         return False
 
     def _decide(self, path: str, project: str | None) -> bool:
@@ -107,12 +149,13 @@ class IgnoreRules:
             return []
         above = self._around(os.path.dirname(folder)) if folder != os.path.dirname(folder) else []
         path = os.path.join(folder, _NAME)
-        is_own = os.path.lexists(path) and path not in usual_files(self._caller)
+        is_there = path in self._remembered or os.path.lexists(path)
+        is_own = is_there and path not in usual_files(self._caller)
         return [*above, (folder.rstrip("/"), self._patterns_of(path))] if is_own else above
 
     def _patterns_of(self, path: str) -> list[_Pattern]:
         patterns = []
-        for number, line in enumerate(lines_of(path), 1):
+        for number, line in enumerate(self._remembered.get(path) or lines_of(path), 1):
             try:
                 patterns += [_compile(body, line[0] != "!") for body in self._readings(line)]
             except (ValueError, re.error) as error:

@@ -12,7 +12,7 @@ from recall.privacy import ignore
 from recall.sources import stamps
 from recall.sources.manifest import LIBRARY, Plugin, Reader, parts_folder
 from recall.store.database import Store
-from recall.store.history import exclusions, source_state, units
+from recall.store.history import source_state, units
 from recall.version import __version__
 
 _CACHE = f"plugins:{__version__}:{len(Plugin._fields)}.{len(Reader._fields)}"
@@ -40,7 +40,7 @@ def is_bundled(plugin: Plugin) -> bool:
 def load(store: Store, describe: Callable[[str], Plugin]) -> Catalog:
     cached = marshal.loads(source_state.cached(store, _CACHE) or marshal.dumps({}))
     rules = [*store.caller.privacy_paths("config.toml"), *ignore.usual_files(store.caller)]
-    seen = {path: stamps.of_path(path) for path in rules + exclusions.ignore_files_met(store)}
+    seen = {path: stamps.of_path(path) for path in [*rules, *ignore.remembered(store.caller)]}
     seen[LIBRARY] = stamps.of_path(LIBRARY)
     bundled: list[int] = []
     manifests = {}

@@ -37,6 +37,11 @@ def machine(caller: Caller) -> str:
     return xxhash.xxh3_128_hexdigest(ascii(facts).encode())
 
 
+def folder(caller: Caller) -> int:
+    """Tells the stores of one home apart."""
+    return xxhash.xxh32_intdigest(os.fsencode(os.path.realpath(caller.data_path())))
+
+
 def of_sources(db: Database) -> Choices:
     return Choices(
         db.rows(f"SELECT key, value FROM meta WHERE {_OF_SOURCES}"),
@@ -56,6 +61,8 @@ def update_spare(caller: Caller, db: Database, path: str) -> None:
     own, (meta, locations, _) = machine(caller), of_sources(db)
     if db.get_meta("machine") != own:
         db.set_meta("machine", own)
+    if db.get_meta("folder") != folder(caller):
+        db.set_meta("folder", folder(caller))
     # Marks are only ever added, so the first line tells whether anything has changed.
     count = db.value("SELECT count(*) FROM purged")
     first = json.dumps([[*meta, ("machine", own)], locations, count]).encode() + b"\n"

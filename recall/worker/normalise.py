@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -82,9 +83,12 @@ class Normaliser:
             or (event_type in TOOL_TYPES and own_output.is_own_call(tool, message.command))
             or (bool(changes) and own_output.are_insights(self._caller, paths))
         )
+        is_in_ignored_project = self.rules.covers_project(
+            folder, message.working_in, session.project
+        )
         is_ignored = (
             called.is_ignored
-            or self.rules.covers_project(folder, message.working_in, session.project)
+            or is_in_ignored_project
             or any(self.rules.covers_file(path, session.project) for path in paths)
             or self.rules.covers_tool(
                 event_type,
@@ -121,21 +125,30 @@ class Normaliser:
         memory.position += 1
         if is_ignored:
             memory.has_ignored = True
+            if not is_in_ignored_project:  # so that its secrets are known where they turn up
+                for piece in (text.encode(), *(change.text or b"" for change in changes)):
+                    self._redactor.redact(piece, is_secret_output=prints_secret)
             return None
         content = own_output.without_handoffs(text).encode()
-        digest = xxhash.xxh3_64(f"{event_type} {tool} {stated_time} {message.error} ".encode())
-        digest.update(content)
-        for change in changes:
-            digest.update(f"{change.action} {change.path} {change.details}".encode())
-            digest.update(change.old or b"")
-            digest.update(change.text or b"")
+        head = f"{event_type} {tool} {stated_time} {message.error} ".encode()
+        is_masked = any(self._redactor.redact_path(path) != path for path in paths)
+        former = _digest(head, content, map(self._without_hashes, changes)) if is_masked else None
         key = None if message.key is None else _hash(f"{self._unit.source} {message.key}".encode())
         return NewEvent(
             event_type, memory.time, tool, call, called.is_shell, message.error, message.branch,
-            message.copied, key, _signed(digest.intdigest()), memory.position,
+            message.copied, key, _digest(head, content, changes), memory.position,
             _line_number(message.line) or line, content, tuple(c for c in changes if c.path),
-            message.abridged,
+            message.abridged, former,
         ).redacted(self._redactor, prints_secret and text != message.command)  # fmt: skip
+
+    def _without_hashes(self, change: NewChange) -> NewChange:
+        """Masked as 0.1.0 did it, which took its digests afterwards."""
+        mask = self._redactor.redact_value
+        details = (
+            change.details
+            and msgspec.json.encode(mask(msgspec.json.decode(change.details))).decode()
+        )
+        return change._replace(path=mask(change.path), details=details)
 
     def part(self, session: SessionFields, events: list[NewEvent]) -> SessionPart:
         details = {name: getattr(session, name) for name in _DETAILS}
@@ -182,6 +195,16 @@ def _change(record: FileRecord, folder: str, called_path: str | None) -> NewChan
         None if record.old is None else record.old.encode(),
         None if record.text is None else record.text.encode(),
     )
+
+
+def _digest(head: bytes, content: bytes, changes: Iterable[NewChange]) -> int:
+    digest = xxhash.xxh3_64(head)
+    digest.update(content)
+    for change in changes:
+        digest.update(f"{change.action} {change.path} {change.details}".encode())
+        digest.update(change.old or b"")
+        digest.update(change.text or b"")
+    return _signed(digest.intdigest())
 
 
 def _is_stated(value: Any) -> bool:

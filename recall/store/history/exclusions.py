@@ -3,7 +3,6 @@
 A mark is a 64-bit hash, by which such history is recognised without holding any of it.
 """
 
-import json
 from collections.abc import Iterable
 
 import xxhash
@@ -35,6 +34,11 @@ def title_mark(session_mark: int) -> int:
 def title_text_mark(source: str, title: str) -> int:
     """Keeps a purged title from coming back with a later fork."""
     return _hash("title", source, title)
+
+
+def purged_copies_mark(session_mark: int) -> int:
+    """Says that a session is the fork of something purged, whose title it may have."""
+    return mark("purged copies", session_mark)
 
 
 def content_mark(scope: int, digest: int) -> int:
@@ -82,11 +86,6 @@ def _hash(*parts: object) -> int:
     return xxhash.xxh3_64_intdigest(data) - (1 << 63)
 
 
-def ignore_files_met(store: Store) -> list[str]:
-    """The projects' own `.recallignore` files that have kept something out."""
-    return list(json.loads(store.history.get_meta("ignore_files") or "[]"))
-
-
 def is_remembered_as_ignored(db: Database, mark: int) -> bool:
     return bool(db.value("SELECT 1 FROM ignored_sessions WHERE mark = ?", (mark,)))
 
@@ -118,8 +117,9 @@ class Exclusions:
         self._follow_changed_rules()
 
     def _rules_mark(self) -> int | None:
-        files = ignore.usual_files(self._store.caller) + ignore_files_met(self._store)
-        lines = [line for path in files for line in ignore.lines_of(path) if line]
+        usual = map(ignore.lines_of, ignore.usual_files(self._store.caller))
+        self._met = ignore.remembered(self._store.caller)
+        lines = [line for file in (*usual, *self._met.values()) for line in file if line]
         return _hash(*lines) if lines else None
 
     def _follow_changed_rules(self) -> None:
@@ -130,6 +130,8 @@ class Exclusions:
                 "IN (SELECT unit FROM withheld_units UNION SELECT unit FROM session_units"
                 " JOIN sessions ON id = session WHERE instr(project, '[REDACTED:'))"
             )
+            if self._met:
+                ignore.remember(self._store.caller)
             with db.transaction():
                 db.execute(
                     f"UPDATE units SET stamp = NULL WHERE id {again};"
@@ -144,8 +146,8 @@ class Exclusions:
         if batch.ignored_by is not None:
             self.partly_ignored.add(unit)
             self.excluded_from.add(unit)
-            if not batch.ignored_by <= set(known := ignore_files_met(self._store)):
-                self._db.set_meta("ignore_files", json.dumps(sorted({*known, *batch.ignored_by})))
+            if not batch.ignored_by <= self._met.keys():
+                ignore.remember(self._store.caller, batch.ignored_by)
                 self._db.set_meta("ignore_rules", self._rules_mark())
         parts = [self._screen(unit, part) for part in batch.parts]
         if any(admitted is not part for admitted, part in zip(parts, batch.parts, strict=True)):
@@ -188,7 +190,11 @@ class Exclusions:
         events = self._not_purged((own, source_mark(source)), part.events)
         if parent and purged_among(db, [parent]):
             events = [event for event in events if not (event.copied and event.key is None)]
-        marks = [title_mark(own), title_text_mark(source, part.title or "")]
+        if len(events) < len(part.events):
+            add_purged(db, [purged_copies_mark(own)])
+        marks = [title_mark(own)]
+        if part.title and (parent or purged_among(db, [purged_copies_mark(own)])):
+            marks.append(title_text_mark(source, part.title))
         title = None if purged_among(db, marks) else part.title
         is_whole = len(events) == len(part.events) and title == part.title
         return part if is_whole else part._replace(events=events, title=title)

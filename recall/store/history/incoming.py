@@ -31,6 +31,7 @@ class NewEvent(NamedTuple):
     text: bytes
     changes: tuple[NewChange, ...]
     abridged: bool = False  # the source once had a fuller text
+    former_digest: int | None = None  # as 0.1.0 stored it, if a path is masked
 
     def redacted(self, masker: Masker, is_secret_output: bool = False) -> "NewEvent":
         """Its digest stays: redaction changes what is shown, never what is equal."""

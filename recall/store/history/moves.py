@@ -139,19 +139,29 @@ class Moves:
                 continue
             has_vanished, theirs = left
             shared = len((lines | sections) & theirs)
-            folders = {os.path.basename(p) for p in (known.project, part.project) if p}
-            if len(folders) < 2:
+            is_same_project = self._are_one_project(known.project, part.project)
+            if is_same_project:
                 is_same = 2 * shared > min(len(lines), len(theirs))
             else:  # only all of its text tells a renamed project from another with that template
                 is_same = has_vanished and shared == len(theirs)
             if shared and is_same:
                 ending = len(os.path.commonprefix([known.path[::-1], unit.path[::-1]]))
-                found.append((-len(folders), shared / len(lines | theirs), ending, known.name))
+                found.append((is_same_project, shared / len(lines | theirs), ending, known.name))
         if not found:
             return None
         name = max(found)[-1]
         self._left[unit.source, name] = None
         return name
+
+    def _are_one_project(self, one: str | None, other: str | None) -> bool:
+        """Also if they lie at the same place in this home and in another."""
+        home = self._store.caller.home.rstrip("/")
+        if not (one and other) or one == other:
+            return True
+        return any(
+            is_within(a, home) and not is_within(b, home) and b.endswith(a[len(home) :])
+            for a, b in ((one, other), (other, one))
+        )
 
     def _if_left(self, unit: UnitName, known: _Known) -> tuple[bool, set[bytes]] | None:
         """For a note whose file is not read here: whether that was seen to go, and its lines."""

@@ -22,8 +22,8 @@ def scope_of(source: str, native_id: str, project: str | None, repository: str |
     return f"secrets:{session_mark('', folder) if folder else session_mark(source, native_id)}"
 
 
-def due(store: Store) -> dict[str, int]:
-    """The scopes that have learned a secret, each with the last event stored before it did."""
+def due(store: Store) -> dict[str, tuple[int, list[str]]]:
+    """For each scope that has learned secrets: the last event stored before, and their digests."""
     return dict(json.loads(store.history.get_meta(_DUE) or "{}"))
 
 
@@ -46,13 +46,20 @@ class ProjectSecrets:
             self._loaded[scope] = KnownSecrets(self._key(), list(map(Trace._make, traces)))
         return self._loaded[scope]
 
+    def if_any(self, scope: str) -> "KnownSecrets | None":
+        has_some = scope in self._loaded or self._store.history.get_meta(scope)
+        return self.of_scope(scope) if has_some else None
+
     def learn(self, scope: str, values: dict[bytes, str]) -> None:
         """`scrub.spread_secrets` must follow, for what is stored already."""
         db = self._store.history
-        if values and (known := self.of_scope(scope)).learn(values):
-            db.set_meta(scope, json.dumps(known.traces))
+        if values and (new := self.of_scope(scope).learn(values)):
+            traces, waiting = self.of_scope(scope).traces, due(self._store)
+            db.set_meta(scope, json.dumps(traces))
+            unspread = {*new, *waiting.get(scope, (0, []))[1]}
             last = db.value("SELECT coalesce(max(id), 0) FROM events")
-            db.set_meta(_DUE, json.dumps(due(self._store) | {scope: last}))
+            waiting[scope] = last, [trace.digest for trace in traces if trace.digest in unspread]
+            db.set_meta(_DUE, json.dumps(waiting))
 
     def mask(self, source: str, part: SessionPart) -> SessionPart:
         """Learn the secrets that were found in the part, and mask all known ones in it."""
@@ -61,9 +68,8 @@ class ProjectSecrets:
         stored = [] if part.project else db.rows(sql, name)
         scope = scope_of(*name, *(stored[0] if stored else (part.project, part.repository)))
         self.learn(scope, dict(part.secrets))
-        if scope not in self._loaded and not db.get_meta(scope):
+        if not (known := self.if_any(scope)):
             return part
-        known = self.of_scope(scope)
         changes = [change for event in part.events for change in event.changes]
         texts = [event.text for event in part.events]
         texts += [text for change in changes for text in (change.old, change.text) if text]

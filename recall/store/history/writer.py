@@ -253,7 +253,7 @@ class Writer:
                 if (event.key, event.digest) in already_read:
                     continue
                 already_read.add((event.key, event.digest))
-            stored = reading.claim(event)
+            stored = reading.claim(event) or self._claim_former(reading, event)
             if reading.turn is None or event in STORED_TURN_OPENERS:
                 reading.turn = stored.number if stored else number
             if stored:
@@ -268,6 +268,22 @@ class Writer:
         db.execute(
             "UPDATE units SET began = coalesce(began, ?) WHERE id = ?", (events[0].time, unit)
         )
+
+    def _claim_former(self, reading: _EarlierEvents, event: NewEvent) -> _EarlierEvent | None:
+        """The same event as 0.1.0 stored it, given today's digest and paths."""
+        if not event.former_digest or not (
+            stored := reading.claim(event._replace(digest=event.former_digest))
+        ):
+            return None
+        self._db.execute("UPDATE events SET digest = ? WHERE id = ?", (event.digest, stored.row))
+        self._db.executemany(
+            "UPDATE file_changes SET file = ?, details = ? WHERE event = ? AND ordinal = ?",
+            [
+                (self._file_id(c.path), c.details, stored.row, n)
+                for n, c in enumerate(event.changes)
+            ],
+        )
+        return stored
 
     def _take_over(
         self,

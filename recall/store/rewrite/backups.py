@@ -33,7 +33,7 @@ from recall.store.rewrite import damage, delete, salvage, scrub
 # What only means something on this machine.
 _LEAVE_BEHIND = """
 DELETE FROM cursors; DELETE FROM locations; DELETE FROM sources; DELETE FROM ignored_sessions;
-DELETE FROM meta WHERE key NOT IN ('epoch', 'revision', 'redaction');
+DELETE FROM meta WHERE key NOT IN ('epoch', 'revision', 'redaction', 'folder');
 DELETE FROM units WHERE id NOT IN (SELECT unit FROM events UNION SELECT unit FROM session_units);
 DELETE FROM withheld_units; UPDATE units SET stamp = NULL;
 DROP TABLE IF EXISTS attachments;
@@ -97,9 +97,11 @@ def opened(caller: Caller, path: str) -> Iterator[tuple[Database, salvage.Salvag
 
 
 def is_from_here(caller: Caller, other: Database) -> bool | None:
-    """None if the file does not say."""
+    """None if the file does not say, or is of another store in this home."""
     said = {other.get_meta("machine"), other.get_meta("origin")} - {None}
-    return bool(said & {choices.machine(caller), _origin(caller)}) if said else None
+    if said and said.isdisjoint({choices.machine(caller), _origin(caller)}):
+        return False
+    return True if said and other.get_meta("folder") in (None, choices.folder(caller)) else None
 
 
 def _origin(caller: Caller) -> str:

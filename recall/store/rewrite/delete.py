@@ -18,6 +18,10 @@ from recall.store.rewrite import scrub, wipe
 
 _LISTED = "IN (SELECT value FROM json_each(?))"
 
+# Where nothing says which of two sessions is the fork, one that adds nothing is the origin.
+_IS_OWN = f"""(NOT {IS_INHERITED} OR e.session IN (
+    SELECT id FROM sessions s WHERE parent IS NULL AND NOT EXISTS (
+        SELECT 1 FROM events WHERE session = s.id AND (copied OR NOT shadowed))))"""
 _NAME_AND_TITLE = "SELECT source, native_id, title FROM sessions WHERE id = ?"
 
 
@@ -105,7 +109,7 @@ def with_copies(store: Store, deletion: Deletion) -> Deletion:
     found = store.history.execute(
         f"""
         SELECT session, id FROM events WHERE key IN (
-            SELECT key FROM events e WHERE session {_LISTED} AND NOT {IS_INHERITED}
+            SELECT key FROM events e WHERE session {_LISTED} AND {_IS_OWN}
             UNION SELECT key FROM events WHERE id {_LISTED})
         UNION SELECT e.session, e.id FROM sessions origin
         JOIN sessions fork ON fork.parent = origin.native_id AND fork.source = origin.source
@@ -182,8 +186,7 @@ def _remove_session(db: Database, session: int) -> None:
     for source, native_id, title in db.rows(_NAME_AND_TITLE, (session,)):
         # Marked one by one as well, since a later fork would bring them under another id.
         own = db.rows(
-            "SELECT type, key FROM events e"
-            f" WHERE session = ? AND key NOT NULL AND NOT {IS_INHERITED}",
+            f"SELECT type, key FROM events e WHERE session = ? AND key NOT NULL AND {_IS_OWN}",
             (session,),
         )
         scope = exclusions.source_mark(source)

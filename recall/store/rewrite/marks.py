@@ -65,13 +65,14 @@ def _fitting(db: Database, marks: set[int]) -> Iterator[tuple[int, int | str, se
         of_parent = marks & {exclusions.session_mark(source, parent)} if parent else set()
         if fitting := marks & {own} | (of_parent if relation == "subagent" else set()):
             yield session, "whole", fitting
-        of_title = {exclusions.title_mark(own), exclusions.title_text_mark(source, title)}
-        if title and (fitting := marks & of_title):
-            yield session, "title", fitting
+        of_title = {exclusions.title_mark(own)}
         for row, is_bare_copy, *event in db.execute(_EVENTS, (session,)):
             fitting = marks & against(source, native_id, event)
             if fitting := fitting | (of_parent if is_bare_copy else set()):
+                of_title.add(exclusions.title_text_mark(source, title))  # it may be a fork's
                 yield session, row, fitting
+        if title and (fitting := marks & of_title):
+            yield session, "title", fitting
 
 
 def has_events(db: Database) -> bool:

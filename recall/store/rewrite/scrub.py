@@ -96,11 +96,12 @@ def rewrite_blocks(
 
 def preview(store: Store, redactor: Masker) -> dict[int, int]:
     """For each session that a scrub would change, how many of its events."""
-    counts = {}
-    for session in sessions.all_rows(store.history):
-        events = sum(1 for _ in _exposed(store, session, redactor))
-        if events or _new_fields(store.history, session, redactor):
-            counts[session] = events
+    counts, known = {}, ProjectSecrets(store)
+    for session, scope in _scopes(store.history).items():
+        maskers = list(filter(None, (redactor, known.if_any(scope))))
+        events = {texts.row for masker in maskers for texts in _exposed(store, session, masker)}
+        if events or any(_new_fields(store.history, session, masker) for masker in maskers):
+            counts[session] = len(events)
     return counts
 
 
@@ -127,14 +128,20 @@ def spread_secrets(store: Store) -> None:
             _spread_secrets(store)
 
 
-def _spread_secrets(store: Store) -> None:
-    db, due, known = store.history, secrets.due(store), ProjectSecrets(store)
-    changed = set()
-    for session, scope in _scopes(db).items():
-        if scope in due:
-            masker = known.of_scope(scope)
+def _spread_secrets(store: Store, *, is_thorough: bool = False) -> None:
+    """If thorough, all known secrets in all text, which an older recall may have stored."""
+    db, known = store.history, ProjectSecrets(store)
+    scopes, changed = _scopes(db), set()
+    if is_thorough:
+        work = {s: (1 << 62, masker) for s in set(scopes.values()) if (masker := known.if_any(s))}
+    else:
+        due = secrets.due(store).items()
+        work = {s: (last, known.of_scope(s).only(set(digests))) for s, (last, digests) in due}
+    for session, scope in scopes.items():
+        if scope in work:
+            last, masker = work[scope]
             sql = "SELECT DISTINCT block FROM events WHERE session = ? AND id <= ?"
-            earlier = db.column(sql, (session, due[scope]))
+            earlier = db.column(sql, (session, last))
             blocks = {block for block in earlier if masker.find(store.blocks.whole(block))}
             if _mask_session(store, session, blocks, masker):
                 changed.add(session)
@@ -180,14 +187,15 @@ def _scrub(store: Store, redactor: Masker) -> None:
     known = ProjectSecrets(store)
     for session, scope in _scopes(db).items():
         known.learn(scope, found[session])
-    _spread_secrets(store)
+    _spread_secrets(store, is_thorough=True)
     summaries.update(store, changed)
     wipe.schedule(db)
 
 
 def _exposed(store: Store, session: int, redactor: Masker) -> Iterator[StoredTexts]:
     for texts in texts_of(store.history, store.blocks, session):
-        if any(redactor.redact(piece) != piece for piece in texts.pieces()):
+        paths = {c.path.encode() for c in texts.changes if redactor.redact_path(c.path) == c.path}
+        if any(redactor.redact(piece) != piece for piece in texts.pieces() if piece not in paths):
             yield texts
 
 
