@@ -14,7 +14,7 @@ from support.other_versions import WITHOUT_BARE_VALUES, WITHOUT_GITHUB_RULE, oth
 
 from recall.privacy.known_secrets import KnownSecrets
 
-PASSWORD = "Copper" + "7868!ed"
+PASSWORD = "copper" + "7868!ed"
 MARKER = "[REDACTED:secret]"
 
 
@@ -105,20 +105,20 @@ def test_a_secret_recognised_once_is_masked_all_over_its_project(home, is_read_i
         return is_read_in_steps and home.run("index")
 
     later = home.claude("a-later", start="2026-03-14T10:00:00Z").user(f"try x{PASSWORD}.")
-    elsewhere = home.claude(project="/work/other").user("Lotus1955!ef")
-    session = home.claude().user(f"connect with {PASSWORD} or Lotus1955!ef")
+    elsewhere = home.claude(project="/work/other").user("lotus1955!ef")
+    session = home.claude().user(f"connect with {PASSWORD} or lotus1955!ef")
     session.append(json.dumps({"type": "ai-title", "aiTitle": f"Use {PASSWORD}"}).encode() + b"\n")
     step()
     reveal(session).assistant(f"It is `{PASSWORD}`.")
     step()
-    edit(session, f"={PASSWORD}\n", "=Lotus1955!ef\n")
+    edit(session, f"={PASSWORD}\n", "=lotus1955!ef\n")
     step()
     last = home.claude("z-last", start="2026-03-15T10:00:00Z").assistant(f'"{PASSWORD}"')
 
     assert texts(home, session.id)[0] == f"connect with {MARKER} or {MARKER}"
     assert home.json("show", session.id)["session"]["title"] == f"Use {MARKER}"
     assert texts(home, later.id) + texts(home, last.id) == [f"try x{MARKER}.", f'"{MARKER}"']
-    assert texts(home, elsewhere.id) == ["Lotus1955!ef"]
+    assert texts(home, elsewhere.id) == ["lotus1955!ef"]
     assert "copper7868" not in traces(home.data)
     home.run("index", "--reset")
     assert not any(event["superseded"] for event in home.events(session.id))

@@ -74,13 +74,14 @@ class IgnoreRules:
         self._usual = [one for path in usual_files(caller) for one in self._patterns_of(path)]
         self._around = cache(self._find_around)
         self._covers = lru_cache(maxsize=4096)(self._decide)
+        self._covers_folder = cache(lambda f: self._covers(f"{f.rstrip('/')}/{_ANY_NAME}", None))
 
     def apply_in(self, folder: str | None) -> bool:
         return bool(self._usual or (folder and self._around(folder)))
 
     def covers_project(self, *folders: str | None) -> bool:
         """A project is covered when all that it holds is, as by `work/secret/*`."""
-        return any(self._covers(f"{f.rstrip('/')}/{_ANY_NAME}", None) for f in folders if f)
+        return any(map(self._covers_folder, filter(None, folders)))
 
     def covers_file(self, path: str, project: str | None = None) -> bool:
         return self._covers(path, project)

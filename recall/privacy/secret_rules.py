@@ -430,6 +430,13 @@ _OTHERS = (
         hint=secret_labels.STRIKING_HINT,
         finds=secret_labels.nearby,
     ),
+    # How people make passwords. Nothing else looks so, whereas a bare random string is often an id.
+    Rule(
+        "secret",
+        r"""(?:^|[\s"'`=:(/]|\\n)([A-Z][a-z]{3,14}\d{4}[!#$][a-z]{0,3})(?:$|[\s"'`,.;)\\])""",
+        "try «Pepper" + "2007!» there",
+        hint=r"[a-z]\d{4}[!#$]",
+    ),
     Rule(
         "secret",
         r'kind"?: ?"?Secret\b',
