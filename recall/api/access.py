@@ -1,5 +1,7 @@
 """How one caller gets the store: opened, upgraded, fresh, locked, confined and paged."""
 
+from __future__ import annotations  # evaluating these would cost each query
+
 import os
 import time
 from _thread import allocate_lock

@@ -1,5 +1,7 @@
 """`Recall`, and all that it reads. Each feature is imported on use, to keep start-up short."""
 
+from __future__ import annotations  # evaluating these would cost each query
+
 import os
 from collections.abc import Callable
 from functools import partial
@@ -248,25 +250,25 @@ class Recall:
     # For recall's own front ends. These are not published, and may change.
 
     @property
-    def admin(self) -> "Admin":
+    def admin(self) -> Admin:
         from recall.api.admin import Admin
 
         return Admin(self._access)
 
     @property
-    def sources(self) -> "Sources":
+    def sources(self) -> Sources:
         from recall.api.sources import Sources
 
         return Sources(self._access)
 
     @property
-    def insights(self) -> "Insights":
+    def insights(self) -> Insights:
         from recall.api.insights import Insights
 
         return Insights(self._access)
 
     @property
-    def browsing(self) -> "Browsing":
+    def browsing(self) -> Browsing:
         from recall.api.browsing import Browsing
 
         return Browsing(self._access)

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from recall.caller import Caller
 from recall.errors import RecallError, from_os_error
+from recall.version import __version__
 
 _INTERRUPTED = 130
 
@@ -54,6 +55,8 @@ def _dispatch(words: list[str]) -> int:
         from recall.cli import hook
 
         hook.run(caller)
+    elif words in (["--version"], ["-V"]):
+        print(f"recall {__version__}")
     elif words == ["_worker"]:
         from recall.worker.main import serve
 

@@ -10,16 +10,12 @@ from recall.cli.commands import ALIASES, COMMANDS, load
 from recall.cli.options import VALUE_OPTIONS, Parser
 from recall.cli.terminal import Terminal
 from recall.errors import RecallError, UsageError
-from recall.version import __version__
 
 # With one word after them, these may have been meant as a query: `recall file upload`.
 _ALSO_WORDS = ("show", "resume", "related", "file", "reconstruct", "setup")
 
 
 def dispatch(caller: Caller, words: list[str]) -> int:
-    if words in (["--version"], ["-V"]):
-        print(f"recall {__version__}")
-        return 0
     if not words and sys.stdin.isatty() and sys.stdout.isatty():
         words = ["browse"]
     if words[:1] == ["help"] and len(words) == 2 and ALIASES.get(words[1], words[1]) in COMMANDS:
@@ -33,7 +29,7 @@ def dispatch(caller: Caller, words: list[str]) -> int:
         run, parser = load(name)
         args = _parse(parser, rest)
         args.command_line = [name, *rest]
-        from recall.api.reading import Recall  # `--help` and `--version` do without
+        from recall.api.reading import Recall  # `--help` does without
 
         gc.freeze()
         gc.set_threshold(50_000)  # recall makes many tuples and few cycles

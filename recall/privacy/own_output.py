@@ -6,6 +6,7 @@ hold. And indexed again, a quotation would outrank what it quotes.
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 from recall.caller import Caller
 from recall.paths import is_within
@@ -38,12 +39,12 @@ _CODE = (
 _LIVE_IN_RESULT = rf"(?m)(?P<code>{_CODE})|@(?=\S)|(?<!\S)!(?=`)|(?<=```)!"
 
 # Tags are matched after `<`, in lower case and without invisible characters.
-_OWN_TAG = r"\s*+/?\s*+recall[\s_\u2010-\u2015-]*(?:handoff|history|synthesis)"
+_OWN_TAG = r"\s*+/?\s*+recall[\s_-]*(?:handoff|history|synthesis)"
 _ROLES = (
     "history|system|developer|user|human|assistant|instructions|skill|thinking|invoke|parameter"
 )
 _CLIENT_TAG = (
-    r"system[\s_\u2010-\u2015-]*reminder|antml:|(?:local-)?command-|bash-|task-notif|ide_|tool[_-]"
+    r"system[\s_-]*reminder|antml:|(?:local-)?command-|bash-|task-notif|ide_|tool[_-]"
     r"|function_|turn_|environment_|user[_-](?:instr|prompt|query|shell|action)|\w+_instructions"
     r"|(?:session|hook)_context|persisted-output|(?:start|end)_of_turn"
 )
@@ -110,7 +111,8 @@ def inert(text: str, *, is_prompt: bool = True) -> str:
     text = _without_tags(sanitise(text), _TAG, f"{_TAG}|{_OPENING_ROLE}")
     if not is_prompt:
         return re.sub(_LIVE_IN_RESULT, lambda match: match["code"] or _wide(match), text)
-    text = re.sub(_LIVE_IN_PROMPT, _wide, text)
+    if any(sign in text for sign in "@$!"):
+        text = re.sub(_LIVE_IN_PROMPT, _wide, text)
     return re.sub(r"\A[\s\ufeff]*[/!]", _wide, text)
 
 
@@ -137,7 +139,17 @@ def _without_tags(text: str, after_word: str, elsewhere: str) -> str:
             from unicodedata import category, normalize
 
             name = "".join(c for c in normalize("NFKC", sanitise(name)) if category(c) != "Cf")
+            name = "".join("-" if category(c) == "Pd" else c for c in name)
         tags = after_word if text[match.start() - 1 : match.start()].isalnum() else elsewhere
-        return "‹" if re.match(tags, name.lower()) else match[0]
+        name = name.lower()
+        # Compiling the pattern takes 2 ms, and most tags hold none of its words.
+        may_be = name.startswith("|") or any(word in name for word in _words_of(tags))
+        return "‹" if may_be and re.match(tags, name) else match[0]
 
-    return re.sub(r"[<＜](?=([^<＜>]*>?))", replaced, text)
+    has_any = "<" in text or "＜" in text  # compiling costs more than all else here
+    return re.sub(r"[<＜](?=([^<＜>]*>?))", replaced, text) if has_any else text
+
+
+@cache
+def _words_of(pattern: str) -> set[str]:
+    return set(re.findall(r"[a-z]{3,}", pattern))

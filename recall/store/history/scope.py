@@ -59,19 +59,19 @@ def _chosen_sessions(store: Store, filters: Filters) -> list[int] | None:
     kinds = filters.kinds or (("session",) if conversations_only else ())
     if not (filters.project or filters.sources or kinds or filters.session):
         return store.confined_to
-    import json
-
     _check_sources(store, filters.sources)
     conditions = ["relation IS NOT 'subagent'" if conversations_only else "1", is_allowed(store)]
     values = []
     projects = list(_projects(store, filters.project).projects) if filters.project else None
     if projects is not None:
+        import json
+
         conditions.append(_IN_PROJECTS)
         values += [json.dumps(projects)] * 2
     for name, allowed in (("source", filters.sources or None), ("kind", kinds or None)):
         if allowed is not None:
-            conditions.append(f"{name} IN (SELECT value FROM json_each(?))")
-            values.append(json.dumps(allowed))
+            conditions.append(f"{name} IN ({', '.join('?' * len(allowed))})")
+            values += allowed
     is_glob = any(mark in (filters.session or "") for mark in "*?[")
     if filters.session and is_glob and not with_prefix(store, filters.session):
         conditions.append("(native_id GLOB ? OR source || ':' || native_id GLOB ?)")

@@ -64,7 +64,6 @@ def reset(store: Store) -> None:
 
 def _index_events_after(store: Store, after: int) -> int | None:
     """Index the next stretch of events. Returns the last of them."""
-
     texts: dict[str, list[tuple[int, bytes]]] = {"prose": [], "tools": []}
     sessions, lengths, backlog = {}, {}, []
     session_prose: Counter[int] = Counter()
@@ -97,7 +96,6 @@ def _index_events_after(store: Store, after: int) -> int | None:
 
 
 def _index_titles(store: Store, after_revision: int) -> None:
-
     changed = store.history.rows(
         "SELECT id, title, ended FROM sessions WHERE revision > ? AND title IS NOT NULL"
         " AND events > 0 ORDER BY id",
