@@ -6,7 +6,8 @@ A request is lines of text: recall's version, a verb, and the verb's arguments.
 import _socket  # the socket module would add 3 ms to each search
 import os
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from typing import NamedTuple
 
 from recall import locks, processes
@@ -24,6 +25,8 @@ _LONGEST_ADDRESS = 100
 
 _WATCH_SWITCH = "watching"
 
+Awaited = Callable[[], bytes | None]  # waits for an answer that is on its way
+
 # The stores whose process is there but left the last request unanswered, as a suspended one does.
 _silent: set[str] = set()
 _starting_until: dict[str, float] = {}  # by store, if this process started one
@@ -39,22 +42,36 @@ def ask(
     caller: Caller, verb: str, *arguments: str, patience: float = _PATIENCE_SECONDS
 ) -> bytes | None:
     """The answer; None if no background process gave one."""
-    connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
-    _silent.discard(caller.data_path())
-    try:
-        connection.settimeout(patience)
-        _connect(caller, connection)
-        connection.sendall("\n".join((__version__, verb, *arguments)).encode(errors="replace"))
-        connection.shutdown(_socket.SHUT_WR)
-        return b"".join(iter(lambda: connection.recv(1 << 16), b"")) or None
-    except OSError as error:
+    with _asking(caller, (verb, *arguments), patience) as answer:
+        return answer()
+
+
+@contextmanager
+def _asking(caller: Caller, request: tuple[str, ...], patience: float) -> Iterator[Awaited]:
+    def give_up(error: OSError) -> None:
         # When its queue is full, macOS refuses just as if the process had died.
         is_full = isinstance(error, BlockingIOError | ConnectionRefusedError) and _is_alive(caller)
         if is_full or isinstance(error, TimeoutError):
             _silent.add(caller.data_path())
-        return None
-    finally:
         connection.close()
+
+    def answer() -> bytes | None:
+        try:
+            return b"".join(iter(lambda: connection.recv(1 << 16), b"")) or None
+        except OSError as error:
+            give_up(error)
+            return None
+
+    _silent.discard(caller.data_path())
+    with closing(_socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)) as connection:
+        try:
+            connection.settimeout(patience)
+            _connect(caller, connection)
+            connection.sendall("\n".join((__version__, *request)).encode(errors="replace"))
+            connection.shutdown(_socket.SHUT_WR)
+        except OSError as error:
+            give_up(error)
+        yield answer
 
 
 def _connect(caller: Caller, connection: _socket.socket) -> None:
@@ -94,13 +111,13 @@ def _query_patience(caller: Caller) -> float:
     return _SILENT_SECONDS if _is_silent(caller) else _QUERY_SECONDS
 
 
-def embed_query(caller: Caller, model_name: str, text: str) -> bytes | None:
+def embed_query(caller: Caller, model_name: str, text: str) -> AbstractContextManager[Awaited]:
     if not caller.allows_background or _is_silent(caller):
-        return None
+        return nullcontext(lambda: None)
     # One that has just started must load the model first, which the caller could do no faster.
     is_starting = time.monotonic() < _starting_until.get(caller.data_path(), 0)
     patience = _START_SECONDS if is_starting else _QUERY_SECONDS
-    return ask(caller, "embed", model_name, text, patience=patience)
+    return _asking(caller, ("embed", model_name, text), patience)
 
 
 def state(caller: Caller, patience: float = _PATIENCE_SECONDS) -> ProcessState | None:

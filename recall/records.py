@@ -1,5 +1,7 @@
 """What is stored, as the code below the API sees it, and the kinds of event that it tells apart."""
 
+import shlex
+from functools import cache
 from typing import Any, NamedTuple
 
 LATEST_TIME = 32_503_680_000_000  # the year 3000; later times are corrupt
@@ -61,6 +63,9 @@ def agents_id(native_id: str) -> str:
     )
 
 
+_words = cache(shlex.split)  # slow, and a source's sessions share their template
+
+
 class StoredSession(NamedTuple):
     row: int
     source: str
@@ -86,12 +91,10 @@ class StoredSession(NamedTuple):
     @property
     def resume_command(self) -> list[str] | None:
         """The arguments that reopen this session in its agent."""
-        import shlex
-
         if not self.resume_template or self.source_gone or self.native_id.startswith("-"):
             return None
         name = agents_id(self.native_id)
-        return [word.replace("{id}", name) for word in shlex.split(self.resume_template)]
+        return [word.replace("{id}", name) for word in _words(self.resume_template)]
 
 
 class StoredEvent(NamedTuple):

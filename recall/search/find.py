@@ -1,4 +1,7 @@
-"""Search, as every front end calls it."""
+"""A search from its text to its hits."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
 
 from recall.errors import UsageError
 from recall.filters import MODES, Filters
@@ -28,14 +31,14 @@ def search(
         raise UsageError(f"there is no mode {mode!r}. Choose from {', '.join(MODES)}.")
     query = queries.parse(text)
     scope = Scope(store, filters)
-    vector = None
+    vector: Callable[[], bytes | None] = bytes
     # One snapshot, so that an indexer at work cannot add events between two looks at the index.
-    with fulltext.snapshot(store):
+    with fulltext.snapshot(store), ExitStack() as stack:
         if mode != "keyword" and query.text:
             from recall.search.meaning import query_vector
 
-            vector = query_vector(store, query.text)
-        is_by_meaning = vector and mode == "semantic"
+            vector = query_vector(store, query.text, stack)
+        is_by_meaning = mode == "semantic" and vector()
         if not is_by_meaning and (repaired := spelling.repair(store, query, scope)) != query:
             store.notice(f"also searched for: {repaired.text}")
             query = repaired
@@ -60,7 +63,7 @@ def search(
             snippet, marks = snippets.make(
                 shown, stems, query.literal or query.text, ranked.passage_starts.get(row)
             )
-            sessions.public(store, session)
+            sessions.public(store, session)  # or the event would look its session up again
             fields = vars(events.public(store, event))
             hits.append(Hit(**fields, snippet=snippet, marks=marks, score=round(score, 4)))
     return hits

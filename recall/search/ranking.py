@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from heapq import nlargest
 from math import log
 from typing import NamedTuple
@@ -53,7 +54,12 @@ class Ranking(NamedTuple):
 
 
 def rank(
-    store: Store, query: Query, vector: bytes | None, scope: Scope, wanted: int, every_hit: bool
+    store: Store,
+    query: Query,
+    await_vector: Callable[[], bytes | None],
+    scope: Scope,
+    wanted: int,
+    every_hit: bool,
 ) -> Ranking:
     # In steps, so that the first pages of one search all come from the same candidates.
     depth = _CANDIDATES * (1 + wanted // _CANDIDATES)
@@ -61,7 +67,7 @@ def rank(
     cosines = Cosines()
     choose = _Scorer.events if every_hit else _Scorer.sessions
     matches = choose(_Scorer(words, cosines, []), depth)
-    if vector:
+    if vector := await_vector():
         cosines.measure(store, vector, scope, words, [match.event for match in matches], depth)
         matches = choose(_Scorer(words, cosines, matches), depth)
     if timely := _sessions_at_mentioned_time(store, query.text):

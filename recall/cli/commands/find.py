@@ -9,7 +9,6 @@ from recall.cli.terminal import Terminal
 from recall.filters import MODES
 from recall.results import Hit, Page, RelatedSession, Session
 from recall.text import one_line
-from recall.transcripts import rendering
 
 _MARKS = ("\x1b[1;31m", "\x1b[0m")
 
@@ -84,6 +83,8 @@ def related_arguments(parser: options.Parser) -> None:
 
 
 def run_related(history: Recall, args: argparse.Namespace, terminal: Terminal) -> None:
+    from recall.transcripts import rendering  # a search starts faster without it
+
     def as_text(other: RelatedSession) -> str:
         return f"{output.session_line(terminal, other)}\n  {rendering.shared_files(other)}".rstrip()
 

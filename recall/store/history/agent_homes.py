@@ -2,6 +2,7 @@
 
 import marshal
 import os
+import shlex
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -50,8 +51,6 @@ def variables_for(store: Store, session: StoredSession) -> dict[str, str | None]
 
 
 def shell_line(variables: dict[str, str | None], command: list[str]) -> str:
-    import shlex
-
     unset = [word for name, value in variables.items() if value is None for word in ("-u", name)]
     given = [f"{name}={value}" for name, value in variables.items() if value is not None]
     return shlex.join(["env", *unset, *given, *command] if variables else command)
