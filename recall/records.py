@@ -34,6 +34,8 @@ class EventGroup:
 # What the person asked of the agent, and all that they typed.
 PROMPTS = EventGroup("user", SLASH_COMMAND)
 TYPED = EventGroup("user", SLASH_COMMAND, USER_SHELL)
+# The prompts that state a goal in the person's own words, which `/model` does not.
+REQUESTS = EventGroup("user")
 # A subagent's task, a note and a commit stand where a conversation has a prompt.
 TURN_OPENERS = EventGroup("user task note commit", SLASH_COMMAND)
 # Format 1 does not count slash commands in `events.turn`.

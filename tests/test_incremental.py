@@ -138,6 +138,11 @@ def test_any_changes_leave_the_live_events_of_a_fresh_build_and_lose_none(home):
     )
     # A prompt is put in early, and later the last turn grows.
     @example([ASK], [[], [("rewrite", HERE, [BARE], 0, 0)], [("append", HERE, [REPLY], 0)]])
+    # A copy has the same words under an id, and then the first file loses one of its two.
+    @example(
+        [BARE, BARE],
+        [[("append", THERE, [record("user", "c", 0, 1)], 0)], [("rewrite", HERE, [], 0, 1)]],
+    )
     # A file is away for a while.
     @example([ASK], [[], [("move", HERE)], [("rewrite", THERE, [REPLY], 0, 1)], [("move", THERE)]])
     def check(first, rounds):

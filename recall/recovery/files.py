@@ -13,6 +13,7 @@ from recall.caller import Caller
 from recall.errors import NotFoundError
 from recall.filters import Filters
 from recall.paths import is_within
+from recall.privacy.masking import MARKER
 from recall.recovery import lines, replay
 from recall.recovery.locating import locate
 from recall.recovery.replay import FileState, Texts
@@ -24,7 +25,6 @@ from recall.store.history.file_records import Record, ToolRun
 from recall.store.index import fulltext
 from recall.text import one_line
 
-REDACTED = r"\[REDACTED:[^\]\n]{1,60}\]"
 _COMMANDS_NAMED = 3
 _DOUBTS_NAMED = 8
 _PURGED = "a purge took out what may have been a change to it"
@@ -286,7 +286,7 @@ def _precedes(command: ToolRun, record: Record) -> bool:
 
 def redacted_lines(text: str) -> list[int]:
     numbers, line, position = [], 1, 0
-    for mark in re.finditer(REDACTED, text) if "[REDACTED:" in text else ():
+    for mark in re.finditer(MARKER.decode(), text) if "[REDACTED:" in text else ():
         line += text.count("\n", position, mark.start())
         position = mark.start()
         numbers.append(line)

@@ -13,7 +13,7 @@ from recall.paths import is_within
 from recall.privacy.own_output import LEGEND, handed_over, inert, quoted, unposed
 from recall.privacy.typed_paths import as_stored
 from recall.projects import composed, find_repository
-from recall.records import PROSE, SLASH_COMMAND, TURN_OPENERS, StoredEvent, StoredSession
+from recall.records import PROSE, REQUESTS, SLASH_COMMAND, TURN_OPENERS, StoredEvent, StoredSession
 from recall.recovery import diffs
 from recall.results import Handoff
 from recall.shell import diagnostics
@@ -160,9 +160,7 @@ class _Draft:
             earlier = sessions.with_prefix(self._store, ids[0]) if ids else []
             if len(earlier) != 1:
                 break
-            prompts = [
-                h.row for h in events.headings(self._store, earlier[0].row) if h.type == "user"
-            ]
+            prompts = [h.row for h in events.headings(self._store, earlier[0].row) if h in REQUESTS]
             if goal := list(events.in_order(self._store, prompts[:1])):
                 line = f"From {earlier[0].id}: {goal[0].text}"
         return [one_line(line, max(2, self._allowance("Goal", 0.08)))] if line else []
@@ -334,7 +332,7 @@ def _project_here(store: Store) -> str | None:
 def _has_substance(store: Store, session: StoredSession) -> bool:
     """False for a session that was only opened, or only acknowledged a handoff."""
     headings = events.headings(store, session.row)
-    prompts = [heading.row for heading in headings if heading.type == "user"]
+    prompts = [heading.row for heading in headings if heading in REQUESTS]
     if len(prompts) == 1 and handed_over(next(events.in_order(store, prompts)).text):
         return bool(diffs.changed_in(store, session.row))
     return bool(prompts) or any(h.type in ("assistant", "note", "commit") for h in headings)

@@ -47,6 +47,7 @@ class _EarlierEvent(NamedTuple):
     number: int
     key: int | None
     unit: int
+    is_in_a_copy: bool  # another file of the session still has it
 
 
 class _EarlierEvents:
@@ -60,18 +61,24 @@ class _EarlierEvents:
         )
         self._unclaimed: dict[int, deque[_EarlierEvent]] = defaultdict(deque)
         for digest, *stored in db.execute(
-            "SELECT digest, id, number, key, unit FROM events"
-            f" WHERE session = :session AND NOT ({is_met}) ORDER BY standing, number",
+            f"SELECT digest, id, number, key, unit, unit != :unit AND standing = {LIVE} AS copy"
+            f" FROM events WHERE session = :session AND NOT ({is_met})"
+            " ORDER BY copy DESC, standing, number",
             names,
         ):
             self._unclaimed[digest].append(_EarlierEvent(*stored))
 
     def claim(self, event: NewEvent) -> _EarlierEvent | None:
-        """The stored event with the same content, if any: preferably one with the same id."""
+        """The stored event with the same content, if any: preferably one with the same id.
+
+        One that a copy of the file has goes first, or each file would keep a twin of its own live.
+        """
         alike = self._unclaimed.get(event.digest)
         if not alike:
             return None
-        stored = next((s for s in islice(alike, _ALIKE_SEARCHED) if s.key == event.key), alike[0])
+        first = alike[0]
+        equals = (s for s in islice(alike, _ALIKE_SEARCHED) if s.is_in_a_copy == first.is_in_a_copy)
+        stored = next((s for s in equals if s.key == event.key), first)
         alike.remove(stored)
         return stored
 

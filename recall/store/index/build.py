@@ -91,7 +91,7 @@ def _index_events_after(store: Store, after: int) -> int | None:
     fulltext.EVENT_SESSION.add(store, sessions)
     fulltext.EVENT_LENGTH.add(store, lengths)
     fulltext.SESSION_PROSE.add(store, session_prose)
-    db.executemany("INSERT INTO backlog VALUES (?, ?)", backlog)
+    db.executemany("INSERT INTO backlog (event, time) VALUES (?, ?)", backlog)
     return event
 
 
@@ -107,7 +107,7 @@ def _index_titles(store: Store, after_revision: int) -> None:
         [(session, searchable(title.encode())) for session, title, _ in changed],
     )
     store.search.executemany(
-        "INSERT OR IGNORE INTO backlog VALUES (?, ?)",
+        "INSERT OR IGNORE INTO backlog (event, time) VALUES (?, ?)",
         [(-session, ended) for session, _, ended in changed],
     )
 

@@ -144,7 +144,10 @@ class Column(NamedTuple):
             numbers = array(self.typecode, data or empty)
             for place, amount in by_chunk[chunk]:
                 numbers[place] += amount
-            db.execute("INSERT OR REPLACE INTO columns VALUES (?, ?, ?)", (*key, bytes(numbers)))
+            db.execute(
+                "INSERT OR REPLACE INTO columns (name, chunk, data) VALUES (?, ?, ?)",
+                (*key, bytes(numbers)),
+            )
 
 
 LONGEST_EVENT = 0xFFFF

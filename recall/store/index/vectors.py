@@ -161,7 +161,10 @@ def add(
                 " WHERE p.session = ? LIMIT ?",
                 (session, _PASSAGES_PER_TOPIC),
             )
-            db.execute("INSERT OR REPLACE INTO topics VALUES (?, ?)", (session, mean(members)))
+            db.execute(
+                "INSERT OR REPLACE INTO topics (session, vector) VALUES (?, ?)",
+                (session, mean(members)),
+            )
         db.executemany(
             "DELETE FROM backlog WHERE event = ?", [(prose.event,) for prose in finished]
         )
