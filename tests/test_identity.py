@@ -150,7 +150,8 @@ def test_a_restore_purges_what_was_renamed_and_read_again_before_it(home, monkey
     home.run("plugin", "install", "obsidian")
     assert all(holders(home, word) for word in WORDS)
     home.run("import", "--from", "backup.db")
-    assert list(notes_and_chats(home)) == holders(home, "quokka")
+    [kept] = notes_and_chats(home)
+    assert holders(home, "quokka") == [kept]
 
 
 def test_a_chat_that_grows_in_another_time_zone(home, monkeypatch):

@@ -142,6 +142,9 @@ class Moves:
             is_same_project = self._are_one_project(known.project, part.project)
             if is_same_project:
                 is_same = 2 * shared > min(len(lines), len(theirs))
+            elif unit.reader == IMPORTED:  # as below, but it is the backup's file that has gone
+                was_here = is_within(unit.path, self._store.caller.home)
+                is_same = was_here and not os.path.exists(unit.path) and lines <= theirs
             else:  # only all of its text tells a renamed project from another with that template
                 is_same = has_vanished and shared == len(theirs)
             if shared and is_same:
