@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from glob import iglob
@@ -14,6 +13,7 @@ from recall.caller import Caller
 from recall.errors import RecallError
 from recall.paths import is_within
 from recall.privacy.typed_paths import as_stored
+from recall.projects import composed
 from recall.records import TOOL_TYPES
 
 _NAME = ".recallignore"
@@ -215,7 +215,7 @@ def _escaped(path: str) -> str:
 
 
 def _folded(path: str) -> str:
-    return unicodedata.normalize("NFC", path).lower()
+    return composed(path).lower()
 
 
 def _is_local(path: str) -> bool:

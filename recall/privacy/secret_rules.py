@@ -119,7 +119,6 @@ _ASSIGNS = rf"(?:{_QUOTE}\]?)?[ \t]*(?::=|=>|[:=])[ \t]*"
 _QUOTED = r"""\\*"([^"\n]*[^"\\\n])\\*"|\\*'([^'\n]*[^'\\\n])\\*'"""
 _IN_WORD = r"""[^\s"'`\\]"""
 _WORD = rf"({_IN_WORD}{{4,}})"
-_ARGUMENT = f"(?:{_QUOTED}|{_WORD})"
 # A slash may stand in a URL's password, where what comes before it cannot be a port.
 _WITH_SLASH = r"""\d*[A-Za-z+=!][^\s"'`\\@:]*/[^\s"'`\\@:]*[^\s"'`\\@:/]"""
 _BARE = r"""([^\s"'`\\;|]{3,}[^\s"'`\\;|,.)])"""
@@ -187,7 +186,7 @@ _COMMANDS = (
     _command("ConvertTo-SecureString", "-String |", "ConvertTo-SecureString 'PW'"),
 )
 
-_OTHERS = (
+RULES = (
     Rule(
         "private-key",
         rf"({_KEY_BEGIN}(?:{_KEY_GAP}(?:{_KEY_HEADER}|{_BASE64}{{16,}}))+"
@@ -203,6 +202,7 @@ _OTHERS = (
         f"[cut] «{_MIXED[:30]}\n{_MIXED[:64]}\n-----END {'PRIVATE'} KEY-----»",
         hint=_KEY_END,
     ),
+    *_TOKENS,
     Rule(
         "jwt",
         rf"{_START}(eyJ[\w-]{{8,}}=*\.(?:e[wy][\w-]{{4,}}=*(?:\.[\w-]*)?|[\w-]*(?:\.[\w-]+){{3}}))",
@@ -470,4 +470,3 @@ _OTHERS = (
 )
 
 # Where two rules cover the same text, the earlier one names it.
-RULES = (*_OTHERS[:2], *_TOKENS, *_OTHERS[2:])

@@ -8,7 +8,7 @@ from unicodedata import normalize
 from recall.errors import NotFoundError
 from recall.paths import is_within, lineage
 from recall.privacy.typed_paths import as_stored
-from recall.projects import find_repository
+from recall.projects import composed, find_repository
 from recall.results import InSession
 from recall.shell import effects, programs
 from recall.store.database import Store
@@ -35,16 +35,16 @@ def locate(store: Store, scope: Scope, typed: str) -> Located:
     if _names_a_place(typed):
         raise _unknown(store, scope, typed, known)
 
-    suffix = _composed("/" + os.path.normpath(typed))
+    suffix = composed("/" + os.path.normpath(typed))
     suffixes = (suffix.lower(), as_stored(store.caller, suffix).lower())
-    endings = [path for path in known if _composed(path).lower().endswith(suffixes)]
+    endings = [path for path in known if composed(path).lower().endswith(suffixes)]
     projects = Projects(store)
     distances = {path: projects.distance(path) for path in endings}
     if not distances:
         raise _unknown(store, scope, typed, known)
     least = min(distances.values())
     nearest = [path for path in endings if distances[path] == least]
-    found = [path for path in nearest if _composed(path).endswith(suffix)] or nearest
+    found = [path for path in nearest if composed(path).endswith(suffix)] or nearest
     if (count := len(set(map(_place, found)))) > 1:
         raise _listing(f"{typed} could be {count} files. Give more of its path, or --repo:", found)
     if least:
@@ -76,13 +76,9 @@ def _spelled(paths: list[str], preferred: str) -> Located:
     return Located(first, tuple(others))
 
 
-def _composed(path: str) -> str:
-    return normalize("NFC", path)
-
-
 def _place(path: str) -> str:
     """One spelling for all that lead to the same file."""
-    return _composed(_real(path))
+    return composed(_real(path))
 
 
 def _real(path: str) -> str:

@@ -136,6 +136,9 @@ def connect(path: str, writable: bool) -> Database:
     return db
 
 
+LISTED = "IN (SELECT value FROM json_each(?))"  # its parameter is a `number_list`
+
+
 def number_list(numbers: Any) -> str:
     """Integers as one value for `IN (SELECT value FROM json_each(?))`."""
     return f"[{','.join(map(str, numbers))}]"

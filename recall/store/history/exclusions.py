@@ -114,11 +114,11 @@ class Exclusions:
         self._ignored_calls: set[tuple[int, int | None]] = set()
         self.excluded_from: set[UnitName] = set()
         self.partly_ignored: set[UnitName] = set()
+        self._met = ignore.remembered(store.caller)
         self._follow_changed_rules()
 
     def _rules_mark(self) -> int | None:
         usual = map(ignore.lines_of, ignore.usual_files(self._store.caller))
-        self._met = ignore.remembered(self._store.caller)
         lines = [line for file in (*usual, *self._met.values()) for line in file if line]
         return _hash(*lines) if lines else None
 
@@ -148,6 +148,7 @@ class Exclusions:
             self.excluded_from.add(unit)
             if not batch.ignored_by <= self._met.keys():
                 ignore.remember(self._store.caller, batch.ignored_by)
+                self._met = ignore.remembered(self._store.caller)
                 self._db.set_meta("ignore_rules", self._rules_mark())
         parts = [self._screen(unit, part) for part in batch.parts]
         if any(admitted is not part for admitted, part in zip(parts, batch.parts, strict=True)):

@@ -4,15 +4,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from recall.records import PROMPTS, SLASH_COMMAND, StoredSession
-from recall.store.connection import Database, number_list
+from recall.store.connection import LISTED, Database, number_list
 from recall.store.database import Store
 from recall.store.history import sessions
 from recall.store.history.scope import Scope
 from recall.store.history_schema import IS_CHANGING, IS_LIVE, IS_VISIBLE, REPLACED, SUPERSEDED
 
 SOURCE = "insights"
-
-_LISTED = "IN (SELECT value FROM json_each(?))"
 
 
 class Step(NamedTuple):
@@ -94,7 +92,7 @@ def hide_outdated(db: Database, changed: Iterable[int]) -> None:
     """Unlike history, a page is searched only as it now reads."""
     db.execute(
         f"UPDATE events SET standing = {REPLACED} WHERE session IN"
-        f" (SELECT id FROM sessions WHERE source = '{SOURCE}' AND id {_LISTED})"
+        f" (SELECT id FROM sessions WHERE source = '{SOURCE}' AND id {LISTED})"
         f" AND (standing = {SUPERSEDED} OR (SELECT gone FROM units WHERE id = unit))",
         (number_list(changed),),
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from recall.privacy.ignore import IgnoreRules
 from recall.records import STORED_TURN_OPENERS, TOOL_TYPES
-from recall.store.connection import Database, number_list
+from recall.store.connection import LISTED, Database, number_list
 from recall.store.database import Store
 from recall.store.history import events, exclusions, note_copies, recognition, sessions, summaries
 from recall.store.history.exclusions import UNQUOTED_PROBLEM
@@ -15,8 +15,6 @@ from recall.store.history.insights import SOURCE
 from recall.store.history.scope import Scope
 from recall.store.history_schema import IS_INHERITED
 from recall.store.rewrite import scrub, wipe
-
-_LISTED = "IN (SELECT value FROM json_each(?))"
 
 # Where nothing says which of two sessions is the fork, one that adds nothing is the origin.
 _IS_OWN = f"""(NOT {IS_INHERITED} OR e.session IN (
@@ -109,11 +107,11 @@ def with_copies(store: Store, deletion: Deletion) -> Deletion:
     found = store.history.execute(
         f"""
         SELECT session, id FROM events WHERE key IN (
-            SELECT key FROM events e WHERE session {_LISTED} AND {_IS_OWN}
-            UNION SELECT key FROM events WHERE id {_LISTED})
+            SELECT key FROM events e WHERE session {LISTED} AND {_IS_OWN}
+            UNION SELECT key FROM events WHERE id {LISTED})
         UNION SELECT e.session, e.id FROM sessions origin
         JOIN sessions fork ON fork.parent = origin.native_id AND fork.source = origin.source
-        JOIN events e ON e.session = fork.id WHERE origin.id {_LISTED} AND copied AND key IS NULL
+        JOIN events e ON e.session = fork.id WHERE origin.id {LISTED} AND copied AND key IS NULL
         """,
         (whole := number_list(deletion.sessions), number_list(named), whole),
     )
@@ -127,7 +125,7 @@ def with_copies(store: Store, deletion: Deletion) -> Deletion:
 def event_counts(store: Store, selection: Deletion) -> dict[int, int]:
     """How many events each session would lose."""
     whole = store.history.rows(
-        f"SELECT session, count(*) FROM events WHERE session {_LISTED} GROUP BY 1",
+        f"SELECT session, count(*) FROM events WHERE session {LISTED} GROUP BY 1",
         (number_list(selection.sessions),),
     )
     return dict(whole) | {session: len(events) for session, events in selection.events.items()}
@@ -138,8 +136,8 @@ def keepers_of_copies(store: Store, selection: Deletion) -> set[int]:
     going = {row for events in selection.events.values() for row in events}
     found = store.history.execute(
         "SELECT id, session FROM events WHERE key IN"
-        f" (SELECT key FROM events WHERE session {_LISTED}"
-        f" UNION SELECT key FROM events WHERE id {_LISTED})",
+        f" (SELECT key FROM events WHERE session {LISTED}"
+        f" UNION SELECT key FROM events WHERE id {LISTED})",
         (number_list(selection.sessions), number_list(going)),
     )
     return {session for row, session in found if row not in going} - selection.sessions
@@ -224,9 +222,9 @@ def _remove_events(db: Database, session: int, going: set[int], selection: Delet
             exclusions.add_purged(db, {exclusions.title_mark(own), *marks})
             db.execute("UPDATE sessions SET title = NULL WHERE id = ?", (session,))
     listed = (number_list(going),)
-    blocks = set(db.column(f"SELECT block FROM events WHERE id {_LISTED}", listed))
-    db.execute(f"DELETE FROM file_changes WHERE event {_LISTED}", listed)
-    db.execute(f"DELETE FROM events WHERE id {_LISTED}", listed)
+    blocks = set(db.column(f"SELECT block FROM events WHERE id {LISTED}", listed))
+    db.execute(f"DELETE FROM file_changes WHERE event {LISTED}", listed)
+    db.execute(f"DELETE FROM events WHERE id {LISTED}", listed)
     scrub.rewrite_blocks(db, session, blocks)
 
 

@@ -12,7 +12,7 @@ import apsw
 
 from recall.caller import Caller, Observer
 from recall.store import blocks, choices, connection, history_schema, pages
-from recall.store.connection import Database, number_list
+from recall.store.connection import LISTED, Database, number_list
 from recall.store.database import Store
 from recall.store.history import exclusions, sessions, summaries
 from recall.store.history_schema import IMPORTED, NOT_REPLACED
@@ -45,7 +45,6 @@ _TABLES = {
 _AMBIGUOUS = ("session_units", "withheld_units", "ignored_sessions")
 _META_KEY = re.compile(r"\w+:|(machine|origin|redaction|wipe)\Z")
 _TYPES = {"INTEGER": int, "INT": int, "TEXT": str, "BLOB": bytes, "": object}
-_LISTED = "IN (SELECT value FROM json_each(?))"
 
 
 class Salvaged(NamedTuple):
@@ -197,7 +196,7 @@ class _Salvage:
         db = self._db
         for row, source, native_id, *event in db.rows(
             "SELECT e.id, source, native_id, digest, type, key, line, time FROM events e"
-            f" JOIN sessions s ON s.id = session WHERE e.id {_LISTED}",
+            f" JOIN sessions s ON s.id = session WHERE e.id {LISTED}",
             (number_list(self._strays),),
         ):
             if exclusions.purged_among(db, marks.against(source, native_id, event)):
@@ -249,13 +248,13 @@ class _Salvage:
         """Events whose session or unit was lost count as imported, until they are read again."""
         db = self._db
         db.execute(
-            f"DELETE FROM session_units WHERE session {_LISTED} OR unit NOT IN"
+            f"DELETE FROM session_units WHERE session {LISTED} OR unit NOT IN"
             " (SELECT id FROM units) OR session NOT IN (SELECT id FROM sessions)",
             (number_list(self._rowless),),
         )
         loose = db.rows(
             "SELECT session, unit, source, s.path, min(time) FROM events JOIN sessions s"
-            f" ON s.id = session WHERE unit NOT IN (SELECT id FROM units) OR session {_LISTED}"
+            f" ON s.id = session WHERE unit NOT IN (SELECT id FROM units) OR session {LISTED}"
             " GROUP BY 1, 2",
             (number_list(self._rowless),),
         )
